@@ -1,0 +1,9 @@
+"""Tokens to fixed-length named vectors."""
+
+import lazy_loader
+
+if __name__ != "cochlearn.features":  # another name would corrupt the cache of compiled kernels
+    raise ImportError("import this package as cochlearn.features")
+
+# The public names are listed in __init__.pyi, and each module is imported on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

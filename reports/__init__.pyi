@@ -1,0 +1,16 @@
+from .canvas import COLOURS as COLOURS
+from .canvas import add_legend as add_legend
+from .canvas import figure_format as figure_format
+from .canvas import new_figure as new_figure
+from .canvas import save_figure as save_figure
+from .canvas import styled as styled
+from .ear import Sketch as Sketch
+from .ear import ear_figure as ear_figure
+from .page import Page as Page
+from .results import calibration_curves as calibration_curves
+from .results import confusion_matrix as confusion_matrix
+from .results import grouped_bars as grouped_bars
+from .results import roc_curves as roc_curves
+from .tables import latex_table as latex_table
+from .tables import markdown_table as markdown_table
+from .text import printable as printable

@@ -102,7 +102,7 @@ def _draw_sketch(axes: Axes, title: str, sketch: Sketch) -> None:
     ridges = [ridge(event) for event in shown]
     links = []
     for event, points in zip(shown, ridges, strict=True):
-        if (parent := sketch.parents[event]) >= 0:
+        if (parent := int(sketch.parents[event])) >= 0:
             along, row = ridge(parent), points[-1, 1] + 1
             links.append([points[-1], (np.interp(row, along[:, 1], along[:, 0]), row)])
     thin = min(1, max(0.35, (40 / len(shown)) ** 0.5))

@@ -1,0 +1,186 @@
+"""What the Bayesian listeners share: reading cues, labels, grouping columns and priors from a table."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+Columns = str | Sequence[str] | None
+Priors = str | Mapping[Any, float] | ArrayLike | None
+_NUMERIC: dict[str, Any] = {"dtype": "float64", "ensure_all_finite": "allow-nan"}
+
+
+def as_list(columns: Columns) -> list[str]:
+    """No name, one name or several, as a list."""
+    return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
+
+
+def column(table: Any, name: str) -> pd.Series:
+    """One column of a table, or a `ValueError` that lists the columns there are."""
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(f"X must be a DataFrame with the column {name!r}")
+    if name not in table.columns:
+        raise ValueError(f"no column {name!r}; the table has {', '.join(map(str, table.columns))}")
+    return table[name]
+
+
+def read_levels(table: Any, columns: Columns) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+    """Number the combinations of values in `columns`, which are read as text (a missing value is "").
+
+    Returns each row's number and the combinations in sorted order. With no columns, all rows are alike.
+    """
+    codes, levels = np.zeros(len(table), np.intp), [()]
+    for name in as_list(columns):
+        raw, values = column(table, name).factorize()
+        texts = [str(value).strip() for value in values.tolist()] + [""]  # a missing value has code -1
+        names, ranks = np.unique(texts, return_inverse=True)
+        codes, pairs = pd.factorize(codes * len(names) + ranks[raw], sort=True)
+        levels = [(*levels[pair // len(names)], str(names[pair % len(names)])) for pair in pairs.tolist()]
+    return codes, levels
+
+
+def sum_by(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """The sums of the rows of `values` that have each code: shape (size, columns)."""
+    return np.stack([np.bincount(codes, each, size) for each in values.T], axis=1, dtype=float)
+
+
+def read_priors(priors: Priors, classes: np.ndarray, default: np.ndarray) -> np.ndarray:
+    """Class priors in the order of `classes`."""
+    if priors is None:
+        return default
+    if isinstance(priors, str):
+        if priors != "uniform":
+            raise ValueError(f"priors must be 'uniform' or a probability for each class, not {priors!r}")
+        return np.full(len(classes), 1 / len(classes))
+    if isinstance(priors, Mapping | pd.Series):
+        stated = dict(priors.items())
+        if set(stated) != set(classes.tolist()):
+            raise ValueError(f"priors name {list(stated)}, but the classes are {classes.tolist()}")
+        priors = [stated[name] for name in classes.tolist()]
+    values = np.asarray(priors, float)
+    if values.shape != classes.shape or not (values >= 0).all() or abs(values.sum() - 1) > 1e-3:
+        raise ValueError(f"priors must be {len(classes)} probabilities that sum to 1, not {values.tolist()}")
+    return values / values.sum()
+
+
+def safe_log(probabilities: np.ndarray) -> np.ndarray:
+    """The logarithm, with minus infinity for an impossible event and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+class Listener(ClassifierMixin, BaseEstimator):
+    """Base of the listeners. A subclass has the parameters `cues`, `log` and `priors`."""
+
+    cues: Columns
+    log: bool | Sequence[str]
+    priors: Priors
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The posterior probability of each class: shape (tokens, classes)."""
+        raise NotImplementedError
+
+    def predict(self, X: Any, **options: Any) -> np.ndarray:
+        """The most probable class of each token. Takes the options of `predict_proba`."""
+        best = self.predict_proba(X, **options).argmax(axis=1)
+        return self.classes_[best]
+
+    def _start_fit(self, X: Any, y: Any, grouping: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Settle the cues, classes and priors. Returns the cue values and each token's class number."""
+        if isinstance(X, pd.DataFrame):
+            self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in grouping]
+            if not self.cues_:
+                raise ValueError("the table has no cue columns")
+        else:
+            X = check_array(X, estimator=self, **_NUMERIC)
+            self.cues_ = as_list(self.cues) or list(range(X.shape[1]))
+        self.n_features_in_ = len(self.cues_)
+        logged = self.cues_ if self.log is True else as_list(self.log or None)
+        if unknown := [name for name in logged if name not in self.cues_]:
+            raise ValueError(f"log names {unknown[0]!r}, which is not a cue")
+        self.logged_ = np.array([name in logged for name in self.cues_])
+        labels = self._read_labels(y)
+        values = self._read_cues(X)
+        if len(values) != len(labels):
+            raise ValueError(f"there are {len(values)} tokens but {len(labels)} labels")
+        if (empty := np.isnan(values).all(axis=0)).any():
+            raise ValueError(f"the cue {self.cues_[empty.argmax()]!r} has no values")
+        self.class_shares_ = np.bincount(labels) / len(labels)
+        self.priors_ = read_priors(self.priors, self.classes_, self.class_shares_)
+        return values, labels
+
+    def _read_labels(self, y: Any) -> np.ndarray:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+        if not isinstance(y, pd.Series):
+            y = column_or_1d(y, warn=True)
+        labels, classes = pd.factorize(y, sort=True)
+        self.classes_ = np.asarray(classes)
+        if (labels < 0).any():
+            raise ValueError(f"the label of token {labels.argmin()} is missing (NaN)")
+        if self.classes_.dtype.kind not in "biu" and not all(isinstance(c, str) for c in self.classes_):
+            check_classification_targets(self.classes_[labels])
+        if len(classes) < 2:
+            raise ValueError(
+                f"a listener needs at least two classes, but the labels hold {len(classes)} class"
+            )
+        return labels
+
+    def _read_cues(self, X: Any) -> np.ndarray:
+        """The cues on the model's scale: shape (tokens, cues), NaN where one is missing."""
+        check_is_fitted(self, "cues_")
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in self.cues_):
+            values = np.empty((len(X), len(self.cues_)), order="F")
+            for j, name in enumerate(self.cues_):
+                cue = column(X, str(name))
+                try:
+                    values[:, j] = cue.to_numpy(float, na_value=np.nan)
+                except (TypeError, ValueError) as error:
+                    raise ValueError(f"the cue {name!r} is not numeric: {error}") from error
+            if (infinite := np.isinf(values).any(axis=0)).any():
+                raise ValueError(f"the cue {self.cues_[infinite.argmax()]!r} holds an infinite value")
+        else:
+            if isinstance(X, pd.DataFrame) and set(self.cues_) <= set(X.columns):
+                X = X[self.cues_]
+            values = check_array(X, order="F", copy=True, estimator=self, **_NUMERIC)
+            if values.shape[1] != len(self.cues_):
+                raise ValueError(
+                    f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
+                    f"{len(self.cues_)} features as input"
+                )
+        for j in np.flatnonzero(self.logged_):
+            if (values[:, j] <= 0).any():
+                raise ValueError(
+                    f"the cue {self.cues_[j]!r} holds {np.nanmin(values[:, j]):g}, which has no log"
+                )
+            values[:, j] = np.log(values[:, j])
+        return values
+
+    def _shared_state(self) -> dict[str, Any]:
+        check_is_fitted(self, "cues_")
+        return {
+            "cues": list(self.cues_),
+            "logged": self.logged_,
+            "classes": self.classes_.tolist(),
+            "class_shares": self.class_shares_,
+            "priors": self.priors_,
+        }
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        self.cues = self.cues_ = list(state["cues"])
+        self.n_features_in_ = len(self.cues_)
+        self.logged_ = np.asarray(state["logged"], bool)
+        self.log = [name for name, logged in zip(state["cues"], self.logged_, strict=True) if logged]
+        self.classes_ = np.asarray(state["classes"])
+        self.class_shares_ = np.asarray(state["class_shares"], float)
+        self.priors = self.priors_ = np.asarray(state["priors"], float)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

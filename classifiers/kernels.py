@@ -1,0 +1,71 @@
+"""Kernels, the prefix study's width rule, and folds for tuning."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+
+def width_rule(X: Floats, weights: Floats | None = None) -> float:
+    """The prefix study's kernel width, as gamma = 1 / (d w²).
+
+    w is the mean standard deviation of the d features that vary. The paper gives w but no formula.
+    """
+    X = X[:, (X[0] != X).any(axis=0)]
+    if not X.size:
+        return 1.0
+    share = np.full(len(X), 1 / len(X)) if weights is None else weights / weights.sum()
+    deviations = np.sqrt(share @ (X - share @ X) ** 2)
+    return float(X.shape[1] / deviations.sum() ** 2)
+
+
+def log_rbf(A: Floats, B: Floats, gamma: float) -> Floats:
+    """-gamma |a - b|² for each pair of rows, by one matrix product. Centre the rows first."""
+    left, right = np.ones((len(A), A.shape[1] + 2)), np.ones((len(B), B.shape[1] + 2))
+    left[:, 2:], left[:, 0] = 2 * gamma * A, -gamma * np.einsum("ij,ij->i", A, A)
+    right[:, 2:], right[:, 1] = B, -gamma * np.einsum("ij,ij->i", B, B)
+    return left @ right.T
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel with all of its parameters settled.
+
+    The RBF and linear kernels measure from `centre`, the training mean. That leaves the first
+    unchanged, and keeps both accurate on features that lie far from zero.
+    """
+
+    name: str | Callable[[Floats, Floats], Floats]
+    gamma: float
+    centre: Floats
+    degree: int = 3
+    coef0: float = 1.0
+
+    def __call__(self, vectors: Floats, X: Floats) -> Floats:
+        """The basis function of each vector at each row of X, of shape (vectors, rows)."""
+        if not len(vectors):
+            return np.empty((0, len(X)))
+        if callable(self.name):
+            values = np.asarray(self.name(X, vectors), dtype=np.float64)
+            if values.shape != (len(X), len(vectors)) or not np.isfinite(values).all():
+                raise ValueError("kernel(A, B) must return finite values, of shape (len(A), len(B))")
+            return np.ascontiguousarray(values.T)
+        if self.name == "poly":
+            return (self.gamma * vectors @ X.T + self.coef0) ** self.degree
+        if self.name == "linear":
+            return (vectors - self.centre) @ (X - self.centre).T
+        values = log_rbf(vectors - self.centre, X - self.centre, self.gamma)
+        # The floor keeps products of kernel values clear of subnormal numbers, which are slow.
+        return np.exp(np.clip(values, -40.0, 0.0, out=values), out=values)
+
+
+def deal_folds(codes: Indices, folds: int, random: np.random.RandomState) -> Indices:
+    """A fold number for each row: every class, however rare, is shuffled and dealt out in turn."""
+    shuffled = random.permutation(len(codes))
+    dealt = np.empty(len(codes), dtype=np.intp)
+    dealt[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % folds
+    return dealt

@@ -1,0 +1,191 @@
+"""The prefix study's baseline: an RBF support vector machine with C and gamma found by grid search."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.svm import SVC
+from sklearn.utils import check_random_state
+
+from .kernels import Floats, Indices, Kernel, deal_folds, log_rbf, width_rule
+from .kernels_base import KernelMachine
+from .svm_updates import fit_sigmoid, held_out_decisions
+
+_SEARCH_ROWS = 4_000  # the search holds a square matrix, so past this it runs on a sample
+
+
+class SVMClassifier(KernelMachine):
+    """An RBF support vector machine that tunes itself on its training data.
+
+    Every point of the grid is scored by cross-validated accuracy, and ties go to the least held-out
+    hinge loss. Distances and kernels are shared by all folds, pairs of classes and values of C. The
+    winner is refitted by `sklearn.svm.SVC`. Probabilities come from Platt's sigmoid on the held-out
+    decisions of each pair of classes. Features are used as given: standardise them first.
+
+    Parameters
+    ----------
+    Cs : sequence of float
+        The values of C to try.
+    gamma_factors : sequence of float
+        The values of gamma to try, as multiples of the RVM's default.
+    cv : int
+        The number of folds.
+    random_state : int, RandomState or None
+        Seeds the folds.
+
+    Attributes
+    ----------
+    C_, gamma_ : float
+        The chosen point.
+    cv_accuracy_ : ndarray of shape (gammas, Cs)
+        Held-out accuracy over the grid, both axes rising.
+    vector_indices_ : ndarray of shape (vectors,)
+        The training rows that are support vectors.
+    support_vectors_ : ndarray of shape (vectors, features)
+    dual_coef_ : ndarray of shape (pairs, vectors)
+    intercept_ : ndarray of shape (pairs,)
+        Each pair's decision, positive for its later class.
+    sigmoids_ : ndarray of shape (pairs, 2)
+        Platt's slope and offset.
+
+    Examples
+    --------
+    >>> SVMClassifier().fit([[0], [1], [2], [7], [8], [9]], list("bbbppp")).predict([[1.5], [7.5]]).tolist()
+    ['b', 'p']
+    """
+
+    def __init__(
+        self,
+        *,
+        Cs: Sequence[float] = (0.25, 1, 4, 16, 64, 256),
+        gamma_factors: Sequence[float] = (1 / 64, 1 / 16, 1 / 4, 1, 4, 16),
+        cv: int = 5,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.Cs = Cs
+        self.gamma_factors = gamma_factors
+        self.cv = cv
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search the grid, then train on all rows.
+
+        With `groups`, such as speakers, the search holds out whole groups, and so tunes and calibrates
+        for new ones. It does so only if every class is then left in every training fold.
+        """
+        X, codes = self._training_set(X, y)
+        Cs, factors = (np.unique(np.asarray(axis, dtype=float)) for axis in (self.Cs, self.gamma_factors))
+        if not all(len(axis) and axis[0] > 0 and axis[-1] < np.inf for axis in (Cs, factors)):
+            raise ValueError("Cs and gamma_factors must each hold positive numbers")
+        if not isinstance(self.cv, int | np.integer) or self.cv < 2:
+            raise ValueError(f"cv must be a whole number of folds, at least 2, not {self.cv!r}")
+        random = check_random_state(self.random_state)
+        rows = _sample(codes, random)
+        folds = _grouped_folds(codes, groups, self.cv, random)
+        folds = deal_folds(codes[rows], self.cv, random) if folds is None else folds[rows]
+        gammas, centred = factors * width_rule(X), X - X.mean(axis=0)
+        self.cv_accuracy_, (g, c), self.sigmoids_ = _search(centred[rows], codes[rows], folds, gammas, Cs)
+        self.gamma_, self.C_ = float(gammas[g]), float(Cs[c])
+
+        machine: Any = SVC(C=self.C_, gamma=self.gamma_).fit(centred, codes)  # pyright: ignore[reportArgumentType]
+        self.vector_indices_ = machine.support_.astype(np.intp)
+        self.support_vectors_ = X[self.vector_indices_]
+        # SVC packs the pairs' coefficients, and with several classes favours each pair's earlier one.
+        sign, owner = (1 if len(self.classes_) == 2 else -1), codes[self.vector_indices_]
+        packed = sign * machine.dual_coef_
+        self.dual_coef_ = np.array(
+            [packed[b - 1] * (owner == a) + packed[a] * (owner == b) for a, b in _pairs(len(self.classes_))]
+        )
+        self.intercept_ = sign * machine.intercept_
+        return self
+
+    def _logits(self, X: Floats) -> Floats:
+        kernel = Kernel("rbf", self.gamma_, self.support_vectors_.mean(axis=0))
+        decisions = (self.dual_coef_ @ kernel(self.support_vectors_, X)).T + self.intercept_
+        logits = decisions * self.sigmoids_[:, 0] + self.sigmoids_[:, 1]
+        return logits if len(self.classes_) == 2 else np.log(_couple(expit(logits), len(self.classes_)))
+
+    def to_state(self) -> dict[str, Any]:
+        """The fitted model as plain arrays and JSON values."""
+        return self._state("C", "gamma", "support_vectors", "dual_coef", "intercept", "sigmoids")
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The model that `to_state` described."""
+        return cls()._restore(state, "C", "gamma", "support_vectors", "dual_coef", "intercept", "sigmoids")
+
+
+def _pairs(classes: int) -> list[tuple[int, int]]:
+    return list(combinations(range(classes), 2))
+
+
+def _sample(codes: Indices, random: np.random.RandomState) -> Indices:
+    """The rows to search on: all, or a share of each class that spares the rare ones."""
+    if len(codes) <= _SEARCH_ROWS:
+        return np.arange(len(codes))
+    counts = np.bincount(codes)
+    quotas = np.maximum(counts * _SEARCH_ROWS // len(codes), 20)
+    return np.concatenate([random.permutation(np.flatnonzero(codes == c))[:n] for c, n in enumerate(quotas)])
+
+
+def _grouped_folds(
+    codes: Indices, groups: ArrayLike | None, count: int, random: np.random.RandomState
+) -> Indices | None:
+    """Folds of whole groups, or None if one of them would hold all of a class."""
+    if groups is None:
+        return None
+    if np.shape(groups) != codes.shape:
+        raise ValueError(f"groups has shape {np.shape(groups)}; give one value for each of {len(codes)} rows")
+    _, first, member = np.unique(np.asarray(groups).astype(str), return_index=True, return_inverse=True)
+    folds = deal_folds(codes[first], count, random)[member]
+    return folds if all(np.ptp(folds[codes == c]) for c in range(codes.max() + 1)) else None
+
+
+def _search(
+    X: Floats, codes: Indices, folds: Indices, gammas: Floats, Cs: Floats
+) -> tuple[Floats, tuple[int, int], Floats]:
+    """The grid's accuracies, the position of its best point, and the sigmoids at that point."""
+    order = np.argsort(folds, kind="stable")
+    X, codes, classes = X[order], codes[order], int(codes.max()) + 1
+    edges = np.append(np.unique(folds[order], return_index=True)[1], len(X))
+    members = [np.flatnonzero((codes == a) | (codes == b)) for a, b in _pairs(classes)]
+    signs = [np.where(codes[rows] == codes[rows].max(), 1.0, -1.0) for rows in members]
+    # In units of the widest kernel, so that single precision holds whatever the features' scale.
+    exponents = np.minimum(log_rbf(X, X, gammas[0]), 0, dtype=np.float32)
+    accuracy = np.empty((len(gammas), len(Cs)))
+    best, best_score = None, None
+    for g, gamma in enumerate(gammas):
+        K = np.exp(np.maximum(exponents * np.float32(gamma / gammas[0]), -40))
+        votes, hinge, held_out = np.zeros((classes, len(Cs), len(X)), dtype=np.int16), np.zeros(len(Cs)), []
+        for (a, b), rows, sign in zip(_pairs(classes), members, signs, strict=True):
+            decisions = np.empty((len(Cs), len(X)))
+            held_out_decisions(K, rows, sign, edges, Cs, decisions)
+            votes[b] += decisions > 0
+            votes[a] += decisions <= 0
+            held_out.append(decisions[:, rows])
+            hinge += np.maximum(0, 1 - sign * held_out[-1]).sum(axis=1)
+        accuracy[g] = (votes.argmax(axis=0) == codes).mean(axis=1)
+        for c in range(len(Cs)):
+            if best_score is None or (accuracy[g, c], -hinge[c]) > best_score:
+                best, best_score = (
+                    ((g, c), [pair[c].copy() for pair in held_out]),
+                    (accuracy[g, c], -hinge[c]),
+                )
+    assert best is not None
+    return accuracy, best[0], np.array([fit_sigmoid(*pair) for pair in zip(best[1], signs, strict=True)])
+
+
+def _couple(later: Floats, classes: int) -> Floats:
+    """Class probabilities from each pair's, by the second method of Wu, Lin & Weng (2004)."""
+    a, b = np.triu_indices(classes, 1)
+    wins = np.zeros((len(later), classes, classes))
+    wins[:, b, a] = np.clip(later, 1e-7, 1 - 1e-7)
+    wins[:, a, b] = 1 - wins[:, b, a]
+    quadratic = -wins * wins.transpose(0, 2, 1)
+    quadratic[:, range(classes), range(classes)] = (wins**2).sum(axis=1)
+    # On the plane Σp = 1, adding one to every entry moves no minimum, and makes the matrix invertible.
+    p = np.maximum(np.linalg.solve(quadratic + 1, np.ones(classes)), 1e-15)
+    return p / p.sum(axis=1, keepdims=True)

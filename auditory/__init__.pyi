@@ -1,0 +1,15 @@
+from .cochlea import Cochlea as Cochlea
+from .cochlea import Cochleagram as Cochleagram
+from .cochlea import cochleagram as cochleagram
+from .filterbank import centre_frequencies as centre_frequencies
+from .filterbank import gammatone as gammatone
+from .haircell import meddis as meddis
+from .rhythm import envelope as envelope
+from .rhythm import prominence as prominence
+from .rhythm import rhythmogram as rhythmogram
+from .sketch import Prominence as Prominence
+from .sketch import Rhythmogram as Rhythmogram
+from .sketch import Ridge as Ridge
+from .sketch import find_events as find_events
+from .sketch import smooth_envelope as smooth_envelope
+from .sound import Sound as Sound

@@ -1,0 +1,59 @@
+"""The gammatone filterbank: Patterson's filter in Slaney's form of four second-order sections."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .kernels import Floats, run_filters
+from .validation import finite, positive, waveform
+
+EAR_Q = 9.26449
+NARROWEST_ERB = 24.7
+
+
+def centre_frequencies(n_channels: int, low: float, high: float) -> Floats:
+    """Frequencies from `low` to `high` in equal steps of the ERB-rate scale."""
+    corner = EAR_Q * NARROWEST_ERB
+    return (low + corner) * ((high + corner) / (low + corner)) ** np.linspace(0, 1, n_channels) - corner
+
+
+def design_filters(centres: Floats, fs: float) -> tuple[Floats, Floats]:
+    """Each channel's six taps, as the filter step takes them, and the gain that makes its peak 1."""
+    if centres.ndim != 1 or not np.all((centres > 0) & (centres < fs / 2)):
+        raise ValueError(f"centres must be a list of frequencies between 0 and {fs / 2:g} Hz, half the rate")
+    r = np.exp(-2 * np.pi * 1.019 * (NARROWEST_ERB + centres / EAR_Q) / fs)
+    theta = 2 * np.pi * centres / fs
+    a1 = 2 * r * np.cos(theta)
+    sines = np.sqrt(2) * np.array([1, -1, 1, -1]) + [1, -1, -1, 1]
+    zeros = r * (np.cos(theta) + sines[:, None] * np.sin(theta))
+    # The sections multiply out to Re{1/(1 - p/z)^4} with p = r·exp(iθ), which gives the peak.
+    peak = np.abs((1 - r) ** -4.0 + (1 - r * np.exp(-2j * theta)) ** -4.0) / 2
+    return np.column_stack([a1, -r * r, *(a1 - zeros)]), 1 / peak
+
+
+def gammatone(x: ArrayLike, fs: float, centres: ArrayLike) -> Floats:
+    """Filter a waveform into bands, in float64.
+
+    Parameters
+    ----------
+    x : array of shape (samples,)
+    fs : float
+        The sample rate.
+    centres : array of shape (channels,)
+        Centre frequencies, below fs/2. Each filter has gain 1 at its centre.
+
+    Returns
+    -------
+    array of shape (channels, samples)
+        The motion of the basilar membrane, in the order of `centres`.
+
+    Examples
+    --------
+    >>> tone = np.sin(2 * np.pi * 1000 * np.arange(8000) / 16000)
+    >>> gammatone(tone, 16000, [1000, 2000])[:, 4000:].max(axis=1).round(2)
+    array([1., 0.])
+    """
+    samples = finite(waveform(x))
+    taps, gains = design_filters(np.atleast_1d(np.asarray(centres, np.float64)), positive(fs, "fs"))
+    bands = np.empty((len(gains), len(samples)))
+    run_filters(samples, taps, gains, bands)
+    return bands

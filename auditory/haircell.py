@@ -1,0 +1,90 @@
+"""Meddis's inner hair cell, with the constants of Meddis, Hewitt & Shackleton (1990)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .kernels import Floats, run_cells
+from .validation import finite
+
+
+@dataclass(frozen=True)
+class Fibre:
+    """The constants of one kind of nerve fibre, under Meddis's letters. Flows are per second."""
+
+    A: float  # permeability offset
+    B: float  # permeability half-saturation
+    g: float  # greatest release from the free pool
+    y: float = 5.05  # replenishment
+    l: float = 2500.0  # loss from the cleft  # noqa: E741
+    r: float = 6580.0  # reuptake from the cleft
+    x: float = 66.31  # reprocessing
+    M: float = 1.0  # capacity of the free pool
+    h: float = 50000.0  # spikes/s for each unit in the cleft
+
+    def _resting_cleft(self) -> tuple[float, float]:
+        k = self.g * self.A / (self.A + self.B)
+        return k, self.M * self.y * k / (self.l * k + self.y * (self.l + self.r))
+
+    @property
+    def resting_rate(self) -> float:
+        """Spikes/s in silence."""
+        return self.h * self._resting_cleft()[1]
+
+    def flows(self, fs: float) -> tuple[float, ...]:
+        """The constants of one step. To save multiplications, c is counted in g·dt and w in g·r·dt²."""
+        if not self.l + self.r < fs < np.inf:
+            raise ValueError(
+                f"the hair cell gives negative rates up to {self.l + self.r:g} Hz; resample first"
+            )
+        y, x, g, r = self.y / fs, self.x / fs, self.g / fs, self.r / fs
+        return 1 - y, y * self.M, x * g * r, g, 1 - r - self.l / fs, 1 - x
+
+    def rest(self, fs: float) -> tuple[float, float, float]:
+        """q, c and w in silence, in the units of `flows`."""
+        k, c = self._resting_cleft()
+        return c * (self.l + self.r) / k, c * fs / self.g, c * fs**2 / (self.g * self.x)
+
+    def spikes(self, fs: float) -> float:
+        """Spikes/s for each unit of c."""
+        return self.h * self.g / fs
+
+
+FIBRES = {"high": Fibre(A=5.0, B=300.0, g=2000.0), "medium": Fibre(A=10.0, B=3000.0, g=1000.0)}
+
+
+def find_fibre(name: str) -> Fibre:
+    if name not in FIBRES:
+        raise ValueError(f"fibre must be 'high' or 'medium', not {name!r}")
+    return FIBRES[name]
+
+
+def meddis(s: ArrayLike, fs: float, fibre: str = "high") -> Floats:
+    """The firing rate of an auditory nerve fibre, in float64, starting from rest.
+
+    Parameters
+    ----------
+    s : array of shape (..., samples)
+        The stimulus in model units: RMS 1 is 30 dB SPL.
+    fs : float
+        The sample rate, above 9,080 Hz.
+    fibre : {"high", "medium"}
+        The fibre's spontaneous rate.
+
+    Returns
+    -------
+    array of the shape of `s`
+        Spikes/s.
+
+    Examples
+    --------
+    >>> meddis(np.zeros(2), 16000).round(3)
+    array([64.768, 64.768])
+    """
+    cell, stimulus = find_fibre(fibre), finite(s)
+    rate = np.empty_like(stimulus)
+    rows = (-1, stimulus.shape[-1]) if stimulus.size else (0, 0)
+    constants = cell.A, cell.B, cell.flows(fs), cell.rest(fs), cell.spikes(fs)
+    run_cells(stimulus.reshape(rows), *constants, rate.reshape(rows))
+    return rate

@@ -1,0 +1,109 @@
+"""A SIMD vector of float32 for Numba: one cochlear channel in each lane.
+
+Numba's own vectoriser needs the channel count at compile time and keeps the state in memory. With
+an explicit vector the state stays in registers, and one compiled kernel serves any channel count.
+"""
+
+# pyright: reportCallIssue=false, reportAttributeAccessIssue=false
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_features = (
+    config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
+)
+LANES = 16 if "+avx512f" in _features else 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_lanes = _LanesType(f"float32x{LANES}")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    """The value as a vector: a number goes into every lane."""
+    if kind == _lanes:
+        return value
+    number = context.cast(builder, value, kind, types.float32)
+    first = builder.insert_element(_VECTOR(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _define(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+    """Teach Numba `function` of a vector and either a vector or a number."""
+
+    def result(a: Any, b: Any) -> Any:
+        return _lanes if a == _lanes and (b == _lanes or isinstance(b, types.Float)) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, values[0], _spread(context, builder, values[1], signature.args[1]))
+
+    type_callable(function)(lambda context: result)
+    lower_builtin(function, _LanesType, _LanesType)(lower)
+    lower_builtin(function, _LanesType, types.Float)(lower)
+
+
+_FUSE = ("contract",)  # a multiplication and an addition may become one instruction
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    index = builder.mul(values[1], values[1].type(LANES))
+    return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
+
+
+def _load(typing: Any, array: Any, index: Any) -> Any:
+    """load(array, index): the index-th vector of a contiguous float32 array."""
+    return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4, typ=_VECTOR)
+
+
+def _store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """store(array, index, vector): the reverse of `load`."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values), align=4)
+
+    return types.none(array, types.intp, _lanes), lower
+
+
+def _splat(typing: Any, number: Any) -> Any:
+    """splat(number): a vector with the number in every lane."""
+    return _lanes(number), lambda context, builder, _, values: _spread(context, builder, values[0], number)
+
+
+def _add_lanes(typing: Any, vector: Any) -> Any:
+    """add_lanes(vector): the sum of the lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        total, index = values[0], ir.IntType(32)
+        for shift in (8, 4, 2, 1)[LANES == 8 :]:
+            order = ir.VectorType(index, LANES)([lane ^ shift for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, order))
+        return builder.extract_element(total, index(0))
+
+    return types.float32(_lanes), lower
+
+
+add_lanes: Any = intrinsic(_add_lanes)
+load: Any = intrinsic(_load)
+store: Any = intrinsic(_store)
+splat: Any = intrinsic(_splat)

@@ -1,0 +1,83 @@
+"""The level of the active speech, and the gain that presents it to the ear."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from .kernels import Floats, Singles
+from .sound import Sound
+from .validation import NOT_FINITE, within
+
+LEVEL = 75.0
+"""The default presentation level in dB SPL: a raised voice at a metre, or speech over headphones."""
+_UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units
+_HOP, _HOPS = 16, 32  # power is measured over 32 ms, every millisecond
+_MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active; the margin of ITU-T P.56
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+def _tally(x: Singles, tally: Floats) -> None:
+    """Add the variance of each window of x to a histogram of counts and sums with 16 bins an octave."""
+    hops = len(x) // _HOP
+    sums = np.zeros((hops + 1, 2))
+    for hop in range(hops):
+        total = squares = 0.0
+        for n in range(_HOP):
+            value = np.float64(x[np.uint64(hop * _HOP + n)])
+            total += value
+            squares += value * value
+        sums[hop + 1, 0], sums[hop + 1, 1] = sums[hop, 0] + total, sums[hop, 1] + squares
+    for hop in range(hops + 1 - _HOPS):
+        mean = (sums[hop + _HOPS, 0] - sums[hop, 0]) / (_HOP * _HOPS)
+        power = abs((sums[hop + _HOPS, 1] - sums[hop, 1]) / (_HOP * _HOPS) - mean * mean)
+        index = (np.float32(power).view(np.uint32) >> 19) & 4095  # the exponent and four more bits
+        tally[index, 0] += 1
+        tally[index, 1] += power
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _active_power(tally: Floats) -> float:
+    """The mean power of the windows, weighted by how active each is against that same mean."""
+    used = np.empty((len(tally), 2))
+    bins, total, level = 0, 0.0, 0.0
+    for index in range(len(tally)):
+        count, power = tally[index, 0], tally[index, 1]
+        if power != 0:
+            used[bins, 0], used[bins, 1] = count, power / count
+            bins, total, level = bins + 1, total + power, level + power * power / count
+    if not bins:
+        return 0.0
+    level /= total  # start from the loud end, where pauses have no say
+    for _ in range(16):
+        weights = total = 0.0
+        for index in range(bins):
+            weight = used[index, 0] / (1 + (_MARGIN * level / used[index, 1]) ** 2)
+            weights, total = weights + weight, total + weight * used[index, 1]
+        level = total / weights
+    return level
+
+
+def active_rms(sound: Sound) -> float:
+    """The RMS of the active speech. Pauses, surrounding silence and a DC offset do not change it."""
+    tally, window = np.zeros((4096, 2)), _HOP * _HOPS
+    for block in sound.blocks(0, sound.samples + window, overlap=window - _HOP):
+        _tally(block, tally)
+    power = _active_power(tally)
+    if not math.isfinite(power):
+        raise ValueError(NOT_FINITE)
+    return math.sqrt(power)
+
+
+def presentation_gain(sound: Sound, level: float = LEVEL, calibration: float | None = None) -> float:
+    """The factor from samples to model units.
+
+    It brings the active speech to `level` dB SPL, or, if `calibration` gives the level in dB SPL
+    of a signal with RMS 1, keeps the true level.
+    """
+    within(level, "level in dB SPL", 0, 140)
+    rms = active_rms(sound)
+    if calibration is not None:
+        within(calibration, "calibration in dB SPL", -40, 180)
+        level, rms = calibration, 1.0
+    return 10 ** ((level - _UNIT_DB) / 20) / (rms or 1.0)

@@ -1,0 +1,141 @@
+"""The auditory primal sketch (Todd 1994) of an envelope: its rhythmogram and its tree of events."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .cochlea import TICK_RATE
+from .pictures import Drawable
+from .scale_space import Floats, Ints, smooth, trace_ridges
+from .sound import padded
+from .validation import finite, waveform
+
+WIDTHS = np.geomspace(0.004, 0.1, 24)
+"""The default standard deviations of the Gaussians, in seconds."""
+WIDTHS.flags.writeable = False
+FLOOR = 0.05
+"""A maximum must be this high to count. The float32 cochlea rests within 0.01 spikes/s of zero."""
+_SECTION = 1 << 16  # ticks sketched at a time
+
+
+class Ridge(NamedTuple):
+    """The path of one maximum, from the narrowest width on."""
+
+    times: Floats
+    widths: Floats
+    heights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Prominence(Drawable):
+    """The events of a sound, in order of time."""
+
+    times: Floats  # where each ridge meets the narrowest width
+    scores: Floats  # the ridge's height, integrated over log width
+    parents: Ints  # the index of the event that each merges into, or -1 for a root
+    widths: Floats  # of the filters
+    _bounds: Ints
+    _points: Floats
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    @property
+    def lifetimes(self) -> Floats:
+        """The widest filter that still shows each event."""
+        return self.widths[np.diff(self._bounds) - 1]
+
+    @cached_property
+    def ridges(self) -> list[Ridge]:
+        """Each event's ridge."""
+        paths = np.split(self._points, self._bounds[1:])[:-1]
+        return [Ridge(path[:, 0], self.widths[: len(path)], path[:, 1]) for path in paths]
+
+    def panels(self) -> dict[str, Any]:
+        return {"sketches": {"events": self.drawn_over(None, None)}}
+
+    def drawn_over(self, times: Floats | None, values: Floats | None) -> tuple[Any, ...]:
+        """The events over a rhythmogram, as `ear_figure` takes them."""
+        return times, self.widths, values, [ridge[:2] for ridge in self.ridges], self.parents, self.scores
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythmogram(Drawable):
+    """An envelope smoothed by Gaussians of increasing width."""
+
+    values: Floats  # (widths, frames)
+    times: Floats
+    widths: Floats
+    envelope: NDArray[Any]  # at 1 kHz, before smoothing; it may run on past the last frame
+
+    def panels(self) -> dict[str, Any]:
+        events = find_events(self.envelope, self.widths)
+        return {"sketches": {"rhythmogram": events.drawn_over(self.times, self.values)}}
+
+
+def check_widths(widths: ArrayLike) -> Floats:
+    sigma = np.array(widths, np.float64, ndmin=1)
+    if widths is WIDTHS:
+        return sigma
+    if sigma.ndim != 1 or not 0 < len(sigma) <= 256 or not np.all(np.diff(sigma) > 0):
+        raise ValueError("widths must be an increasing list of 1 to 256 numbers")
+    if not 0.002 <= sigma[0] <= sigma[-1] <= 5:
+        raise ValueError("widths are in seconds, and must be from 0.002 to 5")
+    return sigma
+
+
+def smooth_envelope(
+    envelope: ArrayLike, widths: ArrayLike = WIDTHS, frames: int | None = None
+) -> Rhythmogram:
+    """The rhythmogram of an envelope at 1 kHz with zeros around it, or of its first `frames`."""
+    sigma, source = check_widths(widths), finite(waveform(envelope))
+    frames = len(source) if frames is None else frames
+    margin = math.ceil(4 * sigma[-1] * TICK_RATE)
+    values = np.empty((len(sigma), max(len(source), frames) + 2 * margin))
+    previous, reached = padded(source, -margin, values.shape[1] - margin, np.float64), 0.0
+    start = previous
+    for row, width in zip(values, sigma * TICK_RATE, strict=True):
+        if width**2 - reached**2 < 2:  # too small a step for sampled Gaussians to add their variances
+            previous, reached = start, 0.0
+        smooth(previous, math.sqrt(width**2 - reached**2), row)
+        previous, reached = row, width
+    return Rhythmogram(values[:, margin : margin + frames], np.arange(frames) / TICK_RATE, sigma, source)
+
+
+def find_events(envelope: ArrayLike, widths: ArrayLike = WIDTHS) -> Prominence:
+    """The events of an envelope at 1 kHz with zeros around it.
+
+    Examples
+    --------
+    >>> envelope = np.zeros(1000)
+    >>> envelope[[400, 500]] = 1000, 500
+    >>> events = find_events(envelope)
+    >>> events.times.round(2), events.parents
+    (array([0.4, 0.5]), array([-1,  0]))
+    """
+    sigma, source = check_widths(widths), waveform(envelope)
+    # Sections overlap by more than any ridge can feel, and start on the grid of the widest filter.
+    grid = 1 << math.ceil(math.log2(sigma[-1] * TICK_RATE))
+    edge, overlap, section = 4 * grid, 24 * grid, max(_SECTION, 256 * grid)
+    parts = []
+    for start in range(0, len(source), section):
+        first, last = max(start - overlap, -edge), min(start + section + overlap, len(source) + edge)
+        piece = finite(padded(source, first, last, np.float64))
+        scores, parents, bounds, points = trace_ridges(piece, sigma * TICK_RATE, FLOOR)
+        points[:, 0] = (points[:, 0] + first) / TICK_RATE
+        times = points[bounds[:-1], 0]
+        if len(source) <= section:
+            return Prominence(times, scores, parents, sigma, bounds, points)
+        # Cut between ticks, at an odd fraction, so that rounding never puts an event in both sections.
+        a, b = np.searchsorted(times, (np.array([start, start + section]) - np.pi / 10) / TICK_RATE)
+        parent_times = np.where(parents[a:b] < 0, np.nan, times[parents[a:b]])
+        parts.append(
+            (times[a:b], scores[a:b], parent_times, np.diff(bounds[a : b + 1]), points[bounds[a] : bounds[b]])
+        )
+    times, scores, parent_times, lengths, points = map(np.concatenate, zip(*parts, strict=True))
+    parents = np.where(np.isnan(parent_times), -1, np.searchsorted(times, parent_times - 1e-6))
+    return Prominence(times, scores, parents, sigma, np.concatenate([[0], np.cumsum(lengths)]), points)

@@ -1,0 +1,90 @@
+"""A sound as the ear gets it: at one sample rate, with silence before and after."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike, NDArray
+
+from .validation import waveform, within
+
+RATE = 16000
+"""The ear runs at this rate, so that results agree across rates and the hair cell is stable."""
+BLOCK = 160_000
+"""Samples worked on at a time."""
+_HELD = 1 << 22  # a recording of up to this many samples is read and resampled once, and kept
+_FILTER_REACH = 1024  # samples at RATE that the resampler looks to either side, with room to spare
+
+
+class Readable(Protocol):
+    """Audio that can be read in pieces, such as an open file."""
+
+    @property
+    def fs(self) -> int: ...
+    @property
+    def frames(self) -> int: ...
+    def read(self, first: int, last: int, /) -> NDArray[Any]: ...
+
+
+def check_rate(fs: float) -> None:
+    within(fs, "the sample rate", 1000, 768_000)
+
+
+def padded(x: NDArray[Any], first: int, last: int, dtype: type = np.float32) -> NDArray[Any]:
+    """x[first:last], with zeros outside x."""
+    if first >= 0 and last <= len(x):
+        return np.ascontiguousarray(x[first:last], dtype)
+    out = np.zeros(last - first, dtype)
+    inside = x[max(first, 0) : max(last, 0)]
+    out[max(-first, 0) :][: len(inside)] = inside
+    return out
+
+
+def _resample(x: NDArray[Any], fs: float) -> NDArray[Any]:
+    return x if fs == RATE else soxr.resample(np.ascontiguousarray(x, np.float32), fs, RATE)
+
+
+class Sound:
+    """Random access to a waveform at `RATE`. Make one with `Sound.of` or `Sound.reading`."""
+
+    def __init__(self, source: "NDArray[Any] | Readable", samples: int) -> None:
+        self._source, self.samples = source, samples
+
+    @classmethod
+    def of(cls, x: ArrayLike, fs: float) -> "Sound":
+        """The sound of an array."""
+        check_rate(fs)
+        samples = _resample(waveform(x), fs)
+        return cls(samples, len(samples))
+
+    @classmethod
+    def reading(cls, recording: Readable) -> "Sound":
+        """The sound of a recording that stays open. A long one is never held in memory."""
+        if recording.frames <= _HELD:
+            return cls.of(recording.read(0, recording.frames), recording.fs)
+        check_rate(recording.fs)
+        return cls(recording, round(recording.frames * RATE / recording.fs))
+
+    @property
+    def duration(self) -> float:
+        return self.samples / RATE
+
+    def read(self, first: int, last: int) -> NDArray[np.float32]:
+        """Samples `first` up to `last`, which may lie outside the recording."""
+        source = self._source
+        if isinstance(source, np.ndarray):
+            return padded(source, first, last)
+        # Start where the two sample grids meet, early enough for the resampler to settle.
+        reach = 0 if source.fs == RATE else _FILTER_REACH
+        period = RATE // math.gcd(RATE, source.fs)
+        start = max(first - reach, 0) // period * period
+        begin, end = start * source.fs // RATE, min((last + reach) * source.fs // RATE, source.frames)
+        piece = _resample(source.read(begin, end), source.fs) if begin < end else np.zeros(0)
+        return padded(piece, first - start, last - start)
+
+    def blocks(self, first: int, last: int, overlap: int = 0) -> Iterator[NDArray[np.float32]]:
+        """The same in pieces, each of which starts `overlap` samples early."""
+        for start in range(first, last, BLOCK):
+            yield self.read(start - overlap, min(start + BLOCK, last))

@@ -29,3 +29,9 @@ Calibration = Annotated[
 KeepGoing = Annotated[
     bool, typer.Option("--keep-going", help="Skip and list missing files and non-finite samples too.")
 ]
+SegmentTier = Annotated[
+    str | None, typer.Option(help="The tier whose intervals `durations` measures. Default: the phones.")
+]
+Normalise = Annotated[
+    str | None, typer.Option(metavar="COL", help="Turn features into z-scores within each speaker in COL.")
+]

@@ -1,0 +1,156 @@
+"""What a comparison holds out, and the splits that follow from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .dataset import Dataset, Names, listed
+from .folds import FOLDS, Codes, Split, confined, deal_folds, determines, group_codes
+
+
+@dataclass(frozen=True)
+class Design:
+    """The design of a cross-validation. `folds` is the number asked for; fewer groups give fewer."""
+
+    label: str
+    speaker: str | None
+    per: str | None
+    hold_out: list[str]
+    folds: int
+    repeats: int
+    seed: int
+
+
+def label_codes(data: Dataset, label: str) -> Codes:
+    """Each token's place among the sorted classes."""
+    return pd.Index(sorted(data.values[label].unique())).get_indexer(data.values[label])
+
+
+def token_codes(data: Dataset) -> Codes:
+    """Number the stretches of speech, so that a token listed twice is never tested against its copy."""
+    if "path" not in data.tokens:
+        return np.arange(len(data.tokens))
+    keys = [key for key in ("path", "start", "end", "channel") if key in data.tokens]
+    return data.tokens.groupby(keys, dropna=False).ngroup().to_numpy()
+
+
+def model_groups(data: Dataset, per: str | None) -> dict[str, Codes]:
+    """The rows of each set of tokens that has models of its own."""
+    if per is None:
+        return {"all": np.arange(len(data.tokens))}
+    return {str(name): np.asarray(rows) for name, rows in data.values.groupby(per).indices.items()}
+
+
+def word_column(data: Dataset, label: str) -> str | None:
+    """The `word` column, if looking the word up would give the label."""
+    word = data.usual("word")
+    if word is None or word == label:
+        return None
+    codes = group_codes(data.tokens[word].fillna(""))
+    repeated = codes.max() + 1 < len(codes)
+    return word if repeated and determines(codes, label_codes(data, label)) else None
+
+
+def _can_hold_out(data: Dataset, column: str, label: str, per: str | None) -> bool:
+    """Whether most tokens have a class that occurs with two or more values of the column."""
+    codes, y = group_codes(data.tokens[column].fillna("")), label_codes(data, label)
+    stuck = sum(confined(codes[rows], y[rows]).sum() for rows in model_groups(data, per).values())
+    return stuck < len(y) / 2
+
+
+def make_design(
+    data: Dataset,
+    label: str,
+    *,
+    speaker: str | None,
+    per: str | None,
+    hold_out: Names,
+    folds: int | None,
+    repeats: int,
+    seed: int,
+) -> Design:
+    """Check the user's choices, and by default hold out the speaker and a word that gives the label away."""
+    folds = FOLDS if folds is None else folds
+    if folds < 2 or repeats < 1:
+        raise ValueError("cross-validation needs --folds of 2 or more, and --repeats of 1 or more")
+    if hold_out is None:
+        usual = [column for column in (speaker, word_column(data, label)) if column and column != per]
+        held = [column for column in usual if _can_hold_out(data, column, label, per)]
+    else:
+        names = listed(hold_out)
+        held = [] if [name.lower() for name in names] == ["none"] else listed(map(data.find, names))
+    if label in (per, *held):
+        raise ValueError(f"{data.name}: {label!r} is the label, so it cannot be in --per or --hold-out")
+    if per in held:
+        raise ValueError(f"{data.name}: {per!r} cannot be in both --per and --hold-out")
+    return Design(label, speaker, per, held, folds, repeats, seed)
+
+
+def _without_confined_classes(data: Dataset, design: Design) -> Dataset:
+    """Set aside a class that one speaker alone has: no model could both learn it and be tested on it."""
+    for column in design.hold_out or [None]:
+        codes = group_codes(data.values[column]) if column else token_codes(data)
+        stuck = confined(codes, label_codes(data, design.label))
+        labels = data.values[design.label]
+        if labels[~stuck].nunique() < 2:
+            remedy = "hold out another column, or none" if column else "more tokens are needed"
+            raise ValueError(
+                f"{data.name}: too few tokens for the folds: class {labels[stuck].iloc[0]!r} has only one "
+                f"{column or 'token'}; {remedy}"
+            )
+        data = data.without(stuck, f"its class has only one {column or 'token'}, so it cannot be tested")
+    return data
+
+
+def _group_splits(
+    data: Dataset, design: Design, group: str, rows: Codes, y: Codes, held: list[Codes]
+) -> list[Split]:
+    """The splits of the tokens in `rows`; ValueError says why there are none."""
+    y, held = y[rows], [codes[rows] for codes in held]
+    counts = data.values[design.label].iloc[rows].value_counts()
+    if len(counts) < 2:
+        raise ValueError(f"there is only one class, {counts.index[0]!r}")
+    # A fold of whole speakers may lack the rarer class, but not most of them.
+    needed = min(design.folds, FOLDS) if design.hold_out else design.folds
+    for place, least in enumerate((design.folds, needed)):
+        if counts.iloc[place] < least:
+            raise ValueError(
+                f"too few tokens for {design.folds} folds: class {counts.index[place]!r} has "
+                f"{counts.iloc[place]}; lower --folds"
+            )
+    splits = []
+    for repeat in range(1, design.repeats + 1):
+        rng = np.random.default_rng([design.seed, repeat, *group.encode(errors="replace")])
+        for fold, (train, test) in enumerate(deal_folds(y, held, design.folds, rng), 1):
+            if not len(train) or np.ptp(y[train]) == 0:
+                raise ValueError(
+                    f"too few tokens for the folds: with {' and '.join(design.hold_out) or 'a fold'} held "
+                    "out, fewer than two classes are left to learn from; choose another --hold-out"
+                )
+            splits.append(Split(group, repeat, fold, rows[train], rows[test], rows))
+    return splits
+
+
+def make_splits(data: Dataset, design: Design, *, keep_going: bool = False) -> tuple[Dataset, list[Split]]:
+    """Split the tokens. With `keep_going`, a `per` group with too few of them is set aside."""
+    data.classes(design.label)
+    data = _without_confined_classes(data, design)
+    y = label_codes(data, design.label)
+    held = [group_codes(data.values[column]) for column in design.hold_out] or [token_codes(data)]
+    splits, failed = [], {}
+    for group, rows in model_groups(data, design.per).items():
+        try:
+            splits += _group_splits(data, design, group, rows, y, held)
+        except ValueError as error:
+            if design.per is None:
+                raise ValueError(f"{data.name}: {error}") from None
+            failed[group] = f"{design.per} {group!r}: {error}"
+    if not failed:
+        return data, splits
+    if not (keep_going and splits):
+        remedy = f" (--keep-going skips such a {design.per})" if splits else ""
+        raise ValueError(f"{data.name}: {next(iter(failed.values()))}{remedy}")
+    for group, reason in failed.items():
+        data = data.without(data.values[design.per] == group, reason)
+    return make_splits(data, design, keep_going=True)

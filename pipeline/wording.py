@@ -1,0 +1,195 @@
+"""A comparison in words: the finding, the caveats and the methods paragraph."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+
+from .dataset import Recipe
+from .design import word_column
+from .learners import ADAPTING
+from .statistics import RESAMPLES
+from .validation import Result, Trials
+
+TITLES = {
+    "rvm": "the RVM",
+    "svm": "the SVM",
+    "rvm-em": "the EM-trained RVM",
+    "gaussian": "the Gaussian listener",
+    "centred": "the centring listener",
+    "compensator": "the ideal compensator",
+    "mixture": "the mixture listener",
+}
+METHODS = {
+    "rvm": "The relevance vector machine (RVM) had a Gaussian kernel whose width was set from the spread of "
+    "the training data, and was fitted by Tipping and Faul's (2003) sequential algorithm.",
+    "svm": "The support vector machine (SVM) had a Gaussian kernel, with C and gamma found by a grid search "
+    "inside the training fold.",
+    "rvm-em": "The EM-trained RVM was that of the package sklearn-rvm.",
+    "gaussian": "The Gaussian listener modelled each class as a normal distribution of the features.",
+    "centred": "The centring listener was a Gaussian listener on features centred by speaker and context.",
+    "compensator": "The ideal compensator inferred speaker and context offsets jointly with the test labels.",
+    "mixture": "The mixture listener modelled each class as a mixture over social groups.",
+}
+TESTS = {
+    "anova": "a mixed-effects ANOVA with {subject} as the random factor",
+    "bootstrap": f"a paired bootstrap ({RESAMPLES:,} resamples of whole groups)",
+    "corrected t": "a t test over folds, corrected for their overlap",
+}
+
+
+def joined(items: Iterable[object]) -> str:
+    """`a`, `a and b`, or `a, b and c`."""
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(number: int, noun: str) -> str:
+    """`1 token`, or `1,200 tokens`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _p(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def _tested_on(trials: Trials) -> str:
+    design = trials.design
+    held = f"with {joined(design.hold_out)} held out" if design.hold_out else "on held-out tokens"
+    return f"{held}, in separate models for each {design.per}" if design.per else held
+
+
+def findings(trials: Trials, tests: pd.DataFrame) -> str:
+    """The best result, whether it is above chance, and whether it is ahead of the next."""
+    chance = tests[tests["test"] == "chance"].sort_values("estimate", ascending=False, kind="stable")
+    best, *others = chance.to_dict("records")
+    classes = trials.classes
+    task = f"“{classes[0]}” from “{classes[1]}”" if len(classes) == 2 else f"the {len(classes)} classes apart"
+    who = f"{TITLES[best['classifier']]} on {best['features']}"
+    verb = "tells" if best["p_holm"] < 0.05 else "is not shown to tell"
+    text = (
+        f"Tested {_tested_on(trials)}, {who} {verb} {task} better than chance: AUC {best['estimate']:.3f} "
+        f"(95% interval {best['ci_low']:.3f} to {best['ci_high']:.3f}; {_p(best['p_holm'])}"
+        f"{f', adjusted for {len(chance)} results' if others else ''})."
+    )
+    if not others:
+        return text
+    second = others[0]
+    pair = {(row["features"], row["classifier"]) for row in (best, second)}
+    gap = next(
+        row
+        for row in tests[tests["metric"] == "auc"].to_dict("records")
+        if {(row["features"], row["classifier"]), (row["versus_features"], row["versus_classifier"])} == pair
+    )
+    return (
+        f"{text} The next best, {TITLES[second['classifier']]} on {second['features']}, has "
+        f"{second['estimate']:.3f}; the difference is {'' if gap['p_holm'] < 0.05 else 'not '}significant "
+        f"({_p(gap['p_holm'])})."
+    )
+
+
+def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
+    """What a reader must know to trust the figures."""
+    data, design, notes = trials.data, trials.design, []
+    separated = {design.per, *design.hold_out}
+    if design.speaker is None and not design.per:
+        notes.append(
+            "No column names the speaker, so a voice may be in both training and test (see --speaker)."
+        )
+    elif design.speaker and design.speaker not in separated:
+        notes.append(
+            f"A {design.speaker} can be in both training and test: the scores need not hold for new voices."
+        )
+    if (word := word_column(data, design.label)) and word not in separated:
+        notes.append(
+            f"The folds share values of {word}, which determines the label: a model can score by recognising "
+            "the word, so the scores need not hold for new words."
+        )
+    if (fewest := trials.table.groupby("group")["fold"].max().min()) < design.folds:
+        notes.append(f"There are too few groups to hold out for {design.folds} folds, so {fewest} were made.")
+    if trials.pooled:
+        notes.append(
+            f"{(~trials.complete).sum()} of the {len(trials.splits)} test folds lack a class, so AUC comes "
+            "from the pooled held-out predictions. That tends to understate it."
+        )
+    truth = results[0].probabilities[np.arange(len(trials.y)), trials.y]
+    unlearned = sum(
+        int(np.sum(~np.isin(trials.labels[split.test], trials.labels[split.train])))
+        for split in (trials.splits if not truth.all() else [])
+    )
+    if unlearned:
+        notes.append(
+            f"For {counted(unlearned, 'prediction')}, the training fold had no token of the right class. "
+            "Each is an error, and adds 36 nats to the summed log loss."
+        )
+    if adapting := [name for name in ADAPTING if any(r.classifier == name for r in results)]:
+        notes.append(
+            f"With {joined(adapting)}, a prediction also draws on the test speaker's other tokens, "
+            "without their labels."
+        )
+    if recipe.normalise:
+        notes.append(
+            f"Features are z-scores over all the tokens of each {recipe.normalise}, without their labels."
+        )
+    return notes
+
+
+def _material(trials: Trials) -> str:
+    data, design = trials.data, trials.design
+    counts = data.values[design.label].value_counts().sort_index()
+    classes = joined(f"{name} ({n:,})" for name, n in counts.items()) if len(counts) <= 12 else len(counts)
+    speakers = f" from {counted(data.values[design.speaker].nunique(), 'speaker')}" if design.speaker else ""
+    tokens = counted(len(data.tokens), "token")
+    return f"We classified {tokens}{speakers} by {design.label}; the classes were {classes}."
+
+
+def _features(trials: Trials, recipe: Recipe) -> str:
+    sets = joined(f"{name} ({counted(len(trials.data.columns(name)), 'value')})" for name in recipe.features)
+    text = f"Each token was described by {sets}."
+    if recipe.cues:
+        text += f" The cues were {'the logarithms of ' if recipe.log else ''}{joined(recipe.cues)}."
+    if recipe.settings and recipe.audio_sets:
+        chosen = [f"{key} = {value}" for key, value in asdict(recipe.settings).items() if value is not None]
+        text += f" The feature settings were {joined(chosen)}."
+    if recipe.normalise:
+        text += f" Features were turned into z-scores within each {recipe.normalise}."
+    if recipe.context:
+        text += f" The listeners' context was {joined(recipe.context)}."
+    return text
+
+
+def _folds(trials: Trials) -> str:
+    design = trials.design
+    text = f"Scores come from stratified {trials.table['fold'].max()}-fold cross-validation"
+    text += f", run {design.repeats} times" if design.repeats > 1 else ""
+    text += f" (seed {design.seed}), {_tested_on(trials)}."
+    if len(design.hold_out) > 1:
+        text += " No value of any held-out column was in both training and test."
+    return f"{text} All scaling and tuning used the training fold alone."
+
+
+def methods(trials: Trials, recipe: Recipe, results: list[Result], tests: pd.DataFrame) -> str:
+    """A paragraph to start a paper's methods section from."""
+    auc = "AUC" if len(trials.classes) == 2 else "AUC, the mean over classes of each against the rest,"
+    source = "computed from the pooled held-out predictions" if trials.pooled else "averaged over folds"
+    by_t = (tests["method"] == "t").any()
+    spread = f"a t test over {trials.subject}" if by_t else "a bootstrap of whole groups"
+    sentences = [
+        _material(trials),
+        _features(trials, recipe),
+        *(METHODS[name] for name in dict.fromkeys(result.classifier for result in results)),
+        _folds(trials),
+        f"{auc} was {source}. It was tested against 0.5, one-sided, by {spread} and against "
+        "the variance under shuffled labels, taking the larger p; variances were doubled where models "
+        "shared training data.",
+    ]
+    for method, rows in tests[tests["test"] == "difference"].groupby("method", sort=False):
+        metrics = joined(name.replace("auc", "AUC").replace("_", " ") for name in rows["metric"].unique())
+        sentences.append(
+            f"Differences in {metrics} were tested by {TESTS[str(method)].format(subject=trials.subject)}."
+        )
+    if len(results) > 1:
+        sentences.append("Holm's method adjusted p values for the number of tests of each measure.")
+    return " ".join([*sentences, f"The analysis was run with cochlearn {version('cochlearn')}."])

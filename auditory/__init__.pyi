@@ -4,6 +4,8 @@ from .cochlea import cochleagram as cochleagram
 from .filterbank import centre_frequencies as centre_frequencies
 from .filterbank import gammatone as gammatone
 from .haircell import meddis as meddis
+from .periodicity import Pitch as Pitch
+from .periodicity import pitch as pitch
 from .rhythm import envelope as envelope
 from .rhythm import prominence as prominence
 from .rhythm import rhythmogram as rhythmogram

@@ -69,14 +69,13 @@ def active_rms(sound: Sound) -> float:
     return math.sqrt(power)
 
 
-def presentation_gain(sound: Sound, level: float = LEVEL, calibration: float | None = None) -> float:
+def presentation_gain(rms: float, level: float = LEVEL, calibration: float | None = None) -> float:
     """The factor from samples to model units.
 
-    It brings the active speech to `level` dB SPL, or, if `calibration` gives the level in dB SPL
-    of a signal with RMS 1, keeps the true level.
+    It brings speech whose active RMS is `rms` to `level` dB SPL, or, if `calibration` gives the level
+    in dB SPL of a signal with RMS 1, keeps the true level.
     """
     within(level, "level in dB SPL", 0, 140)
-    rms = active_rms(sound)
     if calibration is not None:
         within(calibration, "calibration in dB SPL", -40, 180)
         level, rms = calibration, 1.0

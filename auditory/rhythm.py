@@ -4,7 +4,7 @@ from numpy.typing import ArrayLike
 
 from .cochlea import TICK_RATE, Cochlea
 from .kernels import Singles
-from .level import LEVEL, presentation_gain
+from .level import LEVEL, active_rms, presentation_gain
 from .rectifier import rectified
 from .sketch import WIDTHS, Prominence, Rhythmogram, find_events, smooth_envelope
 from .sound import RATE, Sound
@@ -22,7 +22,7 @@ def envelope(
     calibration: float | None = None,
 ) -> Singles:
     """What the sketch smooths, at 1 kHz: the mean firing rate above rest, or the rectified waveform."""
-    gain = presentation_gain(sound, level, calibration)
+    gain = presentation_gain(active_rms(sound), level, calibration)
     if not cochlea:
         return rectified(sound, 0, sound.samples + RATE // 100, gain)
     ear = Cochlea(RATE, n_channels, gain=gain)

@@ -50,6 +50,17 @@ class Prominence(Drawable):
         return self.widths[np.diff(self._bounds) - 1]
 
     @cached_property
+    def centres(self) -> Floats:
+        """Each ridge's mean time, weighted by height.
+
+        An event belongs to the interval that holds its centre. Its time would not do: the foot of a
+        ridge sits on the onset, within a few milliseconds of where boundaries are placed.
+        """
+        times, heights = self._points.T
+        starts = self._bounds[:-1]
+        return np.add.reduceat(times * heights, starts) / np.add.reduceat(heights, starts)
+
+    @cached_property
     def ridges(self) -> list[Ridge]:
         """Each event's ridge."""
         paths = np.split(self._points, self._bounds[1:])[:-1]

@@ -1,8 +1,10 @@
 """Messages and progress bars, all on standard error."""
 
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from ..corpora import Progress
 
@@ -12,20 +14,53 @@ def say(message: str) -> None:
     print("".join(c if c.isprintable() else " " for c in message), file=sys.stderr, flush=True)
 
 
+def say_skipped(count: int, output: Path) -> None:
+    """Count the tokens that are listed beside an output file."""
+    from ..pipeline.skipped import skipped_path
+
+    if count:
+        say(f"Skipped {count:,}; the reasons are in {skipped_path(output)}")
+
+
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    class Notice(event.Listener):
+        given = False
+
+        def on_start(self, event: object) -> None:
+            if not self.given:
+                self.given = True
+                say("Compiling for this processor. That takes some seconds, and only the first time.")
+
+        def on_end(self, event: object) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+
+
 @contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """Show a bar for each stage on a terminal, and nothing in a log."""
+def progress_bars(compiles: bool = True) -> Iterator[Progress]:
+    """Show a bar for each stage on a terminal, and none in a log. Say if the work `compiles` kernels."""
+    if compiles:
+        _announce_compiling()
     if not sys.stderr.isatty():
         yield lambda stage, done, total: None
         return
     from rich import console, markup, progress
 
-    with progress.Progress(console=console.Console(stderr=True), transient=True) as bars:
+    # No refreshing thread, since workers are forked from this process.
+    with progress.Progress(console=console.Console(stderr=True), transient=True, auto_refresh=False) as bars:
         tasks: dict[str, progress.TaskID] = {}
+        drawn = 0.0
 
         def update(stage: str, done: int, total: int) -> None:
+            nonlocal drawn
             if stage not in tasks:
                 tasks[stage] = bars.add_task(markup.escape(stage))
             bars.update(tasks[stage], completed=done, total=total)
+            if done in (0, total) or time.monotonic() > drawn + 0.1:
+                bars.refresh()
+                drawn = time.monotonic()
 
         yield update

@@ -1,4 +1,7 @@
 from .comparison import compare as compare
+from .extraction import Extraction as Extraction
+from .extraction import extract_features as extract_features
+from .extraction import normalise_by as normalise_by
 from .models import Model as Model
 from .models import Prediction as Prediction
 from .models import load_model as load_model

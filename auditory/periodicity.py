@@ -1,0 +1,137 @@
+"""Pitch by normalised cross-correlation, with a best path through each frame's candidates."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import ArrayLike
+
+from .kernels import Floats, Singles
+from .level import active_rms
+from .sound import BLOCK, RATE, Sound
+
+PITCH_RATE = 100
+"""Frames a second. Frame k is centred on (k + 0.5) / PITCH_RATE."""
+
+kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+_THIN, _LOW_RATE = 4, 4000  # the harmonics below 1.2 kHz carry the pitch, so a quarter of the samples do
+_HOP, _WINDOW = 40, 96  # 10 and 24 ms
+_SHORTEST, _LAGS = 7, 80  # 570 down to 51 Hz
+_LEAD = 42  # centres the two compared windows on the frame, at a middling lag
+_CANDIDATES = 4
+_VOICED = 0.55  # the strength of "unvoiced", which a candidate has to beat
+_QUIET = 0.05  # a frame under this part of the active RMS counts more and more as unvoiced
+_OCTAVE, _JUMP, _SWITCH = (
+    0.03,
+    0.6,
+    0.25,
+)  # costs: of an octave down, of an octave's leap, of voicing on or off
+_SINC = np.sinc((np.arange(32) - 15.5) * 2 * 1200 / RATE) * np.hanning(34)[1:-1]
+_LOW_PASS = (_SINC / _SINC.sum()).astype(np.float32)
+
+
+@kernel
+def _candidates(x: Singles, low_pass: Singles, rms: float, octaves: Floats, strengths: Floats) -> None:
+    """Fill in each frame's best periods as log2 of hertz, and their strengths. Column 0 is "unvoiced"."""
+    y = np.empty((len(x) - len(low_pass)) // _THIN, np.float32)
+    for n in range(len(y)):
+        total = np.float32(0)
+        for k in range(32):
+            total += low_pass[k] * x[np.uint64(n * _THIN + k)]
+        y[n] = total / np.float32(rms)
+    span, match = np.empty(_WINDOW + _LAGS, np.float32), np.empty(_LAGS, np.float32)
+    energy = np.zeros(len(span) + 1, np.float32)
+    for frame in range(len(octaves)):
+        source, mean = y[frame * _HOP :], np.float32(0)
+        for n in range(len(span)):
+            mean += source[n]
+        for n in range(len(span)):
+            span[n] = source[n] - mean / np.float32(len(span))
+        for n in range(len(span)):
+            energy[n + 1] = energy[n] + span[n] * span[n]
+        own = energy[_WINDOW]
+        strengths[frame, 0] = _VOICED + max(1 - math.sqrt(own / _WINDOW) / _QUIET, 0.0)
+        match[:] = 0
+        for n in range(0, _WINDOW, 4):  # all lags at once, so that the inner loop is vectors
+            a, b, c, d, later = span[n], span[n + 1], span[n + 2], span[n + 3], span[n:]
+            for lag in range(_LAGS):
+                match[lag] += a * later[lag] + b * later[lag + 1] + c * later[lag + 2] + d * later[lag + 3]
+        for lag in range(_LAGS):
+            match[lag] /= np.sqrt(
+                own * max(energy[lag + _WINDOW] - energy[lag], np.float32(0)) + np.float32(1e-6)
+            )
+        for lag in range(_SHORTEST, _LAGS - 1):
+            left, top, right = match[lag - 1], match[lag], match[lag + 1]
+            if top > 0.3 and top > left and top >= right:
+                shift = 0.5 * (left - right) / (left - 2 * top + right)
+                down = math.log2((lag + shift) / _SHORTEST)
+                strength = top - 0.25 * (left - right) * shift - _OCTAVE * down
+                weakest = 1
+                for j in range(2, _CANDIDATES + 1):
+                    weakest = j if strengths[frame, j] < strengths[frame, weakest] else weakest
+                if strength > strengths[frame, weakest]:
+                    strengths[frame, weakest] = strength
+                    octaves[frame, weakest] = math.log2(_LOW_RATE / _SHORTEST) - down
+
+
+@kernel
+def _best_path(octaves: Floats, strengths: Floats) -> Floats:
+    """Viterbi's path: log2 of the pitch in each frame, and 0 where unvoiced."""
+    frames, states = octaves.shape
+    came_from = np.zeros((frames, states), np.int8)
+    totals, before = np.zeros(states), np.zeros(states)
+    for frame in range(frames):
+        totals, before = before, totals
+        for j in range(states):
+            best = -1e30
+            for i in range(states if frame else 1):
+                leap = abs(octaves[frame, j] - octaves[frame - 1, i])
+                value = before[i] - (_JUMP * leap if i and j else _SWITCH if i or j else 0.0)
+                if value > best:
+                    best, came_from[frame, j] = value, i
+            totals[j] = best + strengths[frame, j]
+    state, path = 0, np.empty(frames)
+    for j in range(states):
+        state = j if totals[j] - _SWITCH > totals[state] - (_SWITCH if state else 0.0) else state
+    for frame in range(frames - 1, -1, -1):
+        path[frame] = octaves[frame, state]
+        state = came_from[frame, state]
+    return path
+
+
+def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:
+    """log2 of the pitch in each frame from sample `first` to `last`, and 0 where unvoiced."""
+    hop = RATE // PITCH_RATE
+    octaves = np.zeros((-((first - last) // hop), _CANDIDATES + 1))
+    strengths = np.full(octaves.shape, -1e3)
+    for frame in range(0, len(octaves), BLOCK // hop):
+        part = slice(frame, frame + BLOCK // hop)
+        start = first + frame * hop - _LEAD * _THIN - len(_LOW_PASS) // 2
+        size = len(octaves[part]) * hop + (_WINDOW + _LAGS) * _THIN + len(_LOW_PASS)
+        _candidates(sound.read(start, start + size), _LOW_PASS, rms or 1.0, octaves[part], strengths[part])
+    return _best_path(octaves, strengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Pitch:
+    """A pitch track."""
+
+    times: Floats
+    f0: Floats  # hertz, and NaN where unvoiced
+
+
+def pitch(x: ArrayLike, fs: float) -> Pitch:
+    """The fundamental frequency every 10 ms, from 51 to 570 Hz.
+
+    Examples
+    --------
+    >>> track = pitch(np.sin(2 * np.pi * 110 * np.arange(8000) / 16000), 16000)
+    >>> np.nanmedian(track.f0).round()
+    np.float64(110.0)
+    """
+    sound = Sound.of(x, fs)
+    octaves = track_octaves(sound, 0, sound.samples, active_rms(sound))
+    return Pitch((np.arange(len(octaves)) + 0.5) / PITCH_RATE, np.where(octaves > 0, 2**octaves, np.nan))

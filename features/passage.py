@@ -1,0 +1,95 @@
+"""The stretch of a recording that gives a token its context, with each analysis of it done once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..auditory.cochlea import Cochlea, Response
+from ..auditory.kernels import Floats, Singles
+from ..auditory.level import active_rms, presentation_gain
+from ..auditory.periodicity import track_octaves
+from ..auditory.rectifier import rectified
+from ..auditory.rhythm import RECOVERY
+from ..auditory.sketch import Prominence, find_events
+from ..auditory.sound import RATE, Readable, Sound
+from .settings import FeatureSettings
+
+SECTION = 30.0
+"""A longer recording is analysed in equal sections of at most this many seconds, and only where needed."""
+_SETTLE = 2.0  # seconds after which hair cell and sketch have forgotten where the analysis began
+_OVERHANG = 1.0  # seconds that a token may reach out of its section
+_GRID = 1280  # passages start on the frame grids of the whole recording: 5, 10 and 16 ms
+
+
+@dataclass
+class Passage:
+    """Samples `first` to `last` of a sound. Times and frames count from `first`."""
+
+    recording: Readable  # at its own rate
+    sound: Sound
+    first: int
+    last: int
+    rms: float  # of the whole recording's active speech
+    settings: FeatureSettings
+    with_bands: bool  # whether the one pass of the cochlea keeps its channels apart as well
+
+    @cached_property
+    def gain(self) -> float:
+        return presentation_gain(self.rms, self.settings.level, self.settings.calibration)
+
+    @cached_property
+    def response(self) -> Response:
+        ear = Cochlea(RATE, self.settings.n_channels, gain=self.gain)
+        bands = self.with_bands
+        return ear.listen(self.sound, self.first, self.last + RECOVERY, rate=bands, power=bands, summed=True)
+
+    @cached_property
+    def events(self) -> Prominence:
+        return find_events(self.response.summed)
+
+    @cached_property
+    def events_ncm(self) -> Prominence:
+        return find_events(rectified(self.sound, self.first, self.last + RATE // 100, self.gain))
+
+    @cached_property
+    def octaves(self) -> Floats:
+        """log2 of the pitch, and 0 where unvoiced."""
+        return track_octaves(self.sound, self.first, self.last, self.rms)
+
+    def samples(self, start: float, end: float) -> Singles:
+        """The waveform between two times."""
+        first = self.first + round(start * RATE)
+        return self.sound.read(first, max(self.first + round(end * RATE), first + 1))
+
+    def original(self, start: float, end: float) -> Singles:
+        """The same at the recording's own rate."""
+        first, last = (round((self.first / RATE + time) * self.recording.fs) for time in (start, end))
+        return self.recording.read(first, last)
+
+
+def passages(
+    recording: Readable, spans: Floats, settings: FeatureSettings, with_bands: bool
+) -> Iterator[tuple[Passage, list[int], Floats]]:
+    """Share out tokens among passages: each passage, its tokens' indices, and their spans within it.
+
+    A token's passage follows from its own span and the recording's length, never from other tokens.
+    """
+    sound = Sound.reading(recording)
+    rms = active_rms(sound)
+    size = sound.duration / max(np.ceil(sound.duration / SECTION), 1)
+    members: dict[tuple[int, int], list[int]] = {}
+    for index, (start, end) in enumerate(spans.tolist()):
+        section = (start + end) / 2 // size * size if size < sound.duration else 0.0
+        low, high = section - _OVERHANG, section + size + _OVERHANG
+        if start < low or end > high:
+            low, high = start, end
+        first = max(int((low - _SETTLE) * RATE) // _GRID * _GRID, 0)
+        members.setdefault((first, min(int((high + _SETTLE) * RATE), sound.samples)), []).append(index)
+    for (first, last), indices in members.items():
+        yield (
+            Passage(recording, sound, first, last, rms, settings, with_bands),
+            indices,
+            spans[indices] - first / RATE,
+        )

@@ -4,8 +4,10 @@ from .canvas import figure_format as figure_format
 from .canvas import new_figure as new_figure
 from .canvas import save_figure as save_figure
 from .canvas import styled as styled
+from .ear import EarView as EarView
 from .ear import Sketch as Sketch
 from .ear import ear_figure as ear_figure
+from .ear import side_by_side as side_by_side
 from .page import Page as Page
 from .results import calibration_curves as calibration_curves
 from .results import confusion_matrix as confusion_matrix

@@ -1,15 +1,16 @@
 """A recording as the ear model sees it: rhythmograms, cochleagram, waveform and labels on one time axis."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
-from .canvas import COLOURS, PAGE_WIDTH, new_figure, styled
+from .canvas import COLOURS, PAGE_WIDTH, PlainFigure, styled
 from .text import printable
 
 _COLUMNS = 2000  # about the pixels across a page at 300 dpi; longer signals are pooled down to this
@@ -24,10 +25,10 @@ Labels = Sequence[tuple[float, float, str]]
 class Sketch(NamedTuple):
     """A rhythmogram and its events. A plain tuple will do, and the events may be left off."""
 
-    times: np.ndarray
+    times: np.ndarray | None
     widths: np.ndarray
-    values: np.ndarray
-    """(widths, frames)"""
+    values: np.ndarray | None
+    """(widths, frames). With neither times nor values, the events are drawn alone."""
     ridges: Sequence[tuple[np.ndarray, np.ndarray]] = ()
     """The times and widths along each event's ridge."""
     parents: np.ndarray | Sequence[int] = ()
@@ -44,8 +45,8 @@ def _frame_span(times: np.ndarray) -> Span:
     return times[0] - half, times[-1] + half
 
 
-def _image(axes: Axes, times: np.ndarray, values: np.ndarray, colours: str, unit: str) -> None:
-    """Draw (rows, frames) with row i at height i, and a colour bar."""
+def _image(axes: Axes, times: np.ndarray, values: np.ndarray, colours: str, unit: str | None) -> None:
+    """Draw (rows, frames) with row i at height i, and a colour bar if there is a `unit`."""
     starts = _pool_starts(len(times))
     pooled = np.add.reduceat(values, starts, axis=1) / np.diff(starts, append=len(times))
     low, high = np.percentile(pooled, [0.5, 99.8])
@@ -60,6 +61,8 @@ def _image(axes: Axes, times: np.ndarray, values: np.ndarray, colours: str, unit
         interpolation="bilinear",
         interpolation_stage="data",
     )
+    if unit is None:
+        return
     bar = axes.figure.colorbar(image, cax=axes.inset_axes((1.012, 0, 0.014, 1)), ticks=MaxNLocator(3))
     bar.set_label(unit, fontsize=7)
     bar.ax.tick_params(labelsize=7, length=2)
@@ -84,8 +87,9 @@ def _draw_cochleagram(axes: Axes, times: np.ndarray, centres: np.ndarray, rate: 
     axes.set_title("Cochleagram", pad=3)
 
 
-def _draw_sketch(axes: Axes, title: str, sketch: Sketch) -> None:
-    _image(axes, sketch.times, sketch.values, "Blues", "Response")
+def _draw_sketch(axes: Axes, title: str, sketch: Sketch, unit: str | None) -> None:
+    if sketch.times is not None and sketch.values is not None:
+        _image(axes, sketch.times, sketch.values, "Blues", unit)
     _mark_rows(axes, sketch.widths * 1000, [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000], "Width (ms)")
     scores = np.asarray(sketch.scores, float)
     if len(scores) > _MOST_EVENTS:
@@ -159,7 +163,76 @@ def _draw_tier(axes: Axes, name: str, labels: Labels, span: Span, inches: float)
             )
 
 
+@dataclass(frozen=True)
+class EarView:
+    """One recording's panels. The fields are the arguments of `ear_figure`."""
+
+    waveform: np.ndarray | None = None
+    fs: float | None = None
+    cochleagram: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    sketches: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    tiers: Mapping[str, Labels] = field(default_factory=dict)
+    start: float = 0.0
+    title: str | None = None
+
+    @property
+    def span(self) -> Span:
+        """The times of the waveform, or else of the first other panel."""
+        if self.waveform is not None and self.fs and len(self.waveform):
+            return self.start, self.start + len(self.waveform) / self.fs
+        sketches = [Sketch(*sketch) for sketch in self.sketches.values()]
+        for times in [sketch.times for sketch in sketches] + list((self.cochleagram or ())[:1]):
+            if times is not None and len(times):
+                return _frame_span(times)
+        if not sketches:
+            raise ValueError("nothing to draw: give a waveform with its rate, a cochleagram or a sketch")
+        feet = [times[0] for sketch in sketches for times, _ in sketch.ridges] or [self.start]
+        return min(feet) - 0.1, max(feet) + 0.1
+
+    @property
+    def heights(self) -> list[float]:
+        """Inches for each panel, from the top."""
+        images = len(self.sketches) + (self.cochleagram is not None)
+        return [1.3] * images + [0.7] * (self.waveform is not None) + [0.27] * len(self.tiers)
+
+
+def _draw_view(owner: SubFigure, view: EarView, inches: float, alone: bool) -> None:
+    column = owner.subplots(len(view.heights), height_ratios=view.heights, squeeze=False)[:, 0]
+    panels, span = iter(column), view.span
+    for name, sketch in view.sketches.items():
+        _draw_sketch(next(panels), name, Sketch(*sketch), "Response" if alone else None)
+    if view.cochleagram:
+        _draw_cochleagram(next(panels), *view.cochleagram)
+    if view.waveform is not None:
+        if not view.fs:
+            raise ValueError("a waveform needs its sample rate")
+        _draw_waveform(next(panels), np.asarray(view.waveform), view.fs, view.start)
+    for name, labels in view.tiers.items():
+        _draw_tier(next(panels), name, labels, span, inches - (1.4 if alone else 0.7))
+    for axes in column:
+        axes.set_xlim(span)
+    for axes in column[:-1]:
+        axes.set_xticks([])
+    column[-1].set_xlabel("Time (s)")
+    column[-1].ticklabel_format(axis="x", useOffset=False)
+    if view.title:
+        owner.suptitle(printable(view.title, int(13 * inches)))
+
+
 @styled()
+def side_by_side(views: Sequence[EarView], *, width: float | None = None) -> Figure:
+    """Recordings in columns, each drawn as by `ear_figure` and about as wide as it is long."""
+    seconds = np.array([view.span[1] - view.span[0] for view in views])
+    width = width or float(np.clip(2.2 * seconds.sum(), PAGE_WIDTH, 2 * PAGE_WIDTH))
+    inches = 0.7 + (width - 0.7 * len(views)) * np.maximum(seconds / seconds.sum(), 0.5 / len(views))
+    height = max(1.2 * sum(view.heights) + 0.55 + 0.25 * bool(view.title) for view in views)
+    figure = PlainFigure(figsize=(width, height), layout="constrained")
+    owners = figure.subfigures(1, len(views), squeeze=False, width_ratios=inches)[0]
+    for owner, view, across in zip(owners, views, inches, strict=True):
+        _draw_view(owner, view, across, alone=len(views) == 1)
+    return figure
+
+
 def ear_figure(
     waveform: np.ndarray | None = None,
     fs: float | None = None,
@@ -191,33 +264,5 @@ def ear_figure(
     width : float, optional
         In inches. By default a page's width, and up to twice that for a long stretch.
     """
-    drawn = {name: Sketch(*sketch) for name, sketch in (sketches or {}).items()}
-    frames = [sketch.times for sketch in drawn.values()] + ([cochleagram[0]] if cochleagram else [])
-    if waveform is not None and fs and len(waveform):
-        span = start, start + len(waveform) / fs
-    elif waveform is None and frames and all(len(times) for times in frames):
-        span = _frame_span(frames[0])
-    else:
-        raise ValueError("nothing to draw: give a waveform with its rate, a cochleagram or a sketch")
-    width = width or float(np.clip(2.2 * (span[1] - span[0]), PAGE_WIDTH, 2 * PAGE_WIDTH))
-    heights = [1.3] * len(frames) + [0.7] * (waveform is not None) + [0.27] * len(tiers or {})
-    height = sum(heights) + 0.25 * len(frames) + 0.08 * len(heights) + 0.5 + 0.25 * bool(title)
-    figure, grid = new_figure(len(heights), width=width, height=height, height_ratios=heights, squeeze=False)
-    panels = iter(grid[:, 0])
-    for name, sketch in drawn.items():
-        _draw_sketch(next(panels), name, sketch)
-    if cochleagram:
-        _draw_cochleagram(next(panels), *cochleagram)
-    if waveform is not None and fs:
-        _draw_waveform(next(panels), np.asarray(waveform), fs, start)
-    for name, labels in (tiers or {}).items():
-        _draw_tier(next(panels), name, labels, span, width - 1.4)
-    for axes in grid[:, 0]:
-        axes.set_xlim(span)
-    for axes in grid[:-1, 0]:
-        axes.set_xticks([])
-    grid[-1, 0].set_xlabel("Time (s)")
-    grid[-1, 0].ticklabel_format(axis="x", useOffset=False)
-    if title:
-        figure.suptitle(printable(title, 90))
-    return figure
+    view = EarView(waveform, fs, cochleagram, sketches or {}, tiers or {}, start, title)
+    return side_by_side([view], width=width)

@@ -107,8 +107,8 @@ def grouped_bars(
     bottom.set(xlim=(-0.6, len(groups) - 0.4), xlabel=printable(group, 60))
     _name_columns(bottom, groups, width - 0.8)
     if together:
-        longest = min(56, max(len(str(name)) for name in names))
-        across = max(1, min(len(names), int(width / (0.55 + 0.065 * longest))))
+        inches = [0.5 + 0.065 * min(56, len(str(name))) for name in names]
+        across = len(names) if sum(inches) <= width else max(1, int(width / max(inches)))
         handles = [Patch(color=_colour(index)) for index in range(len(names))]
         add_legend(figure, handles, names, loc="outside lower center", ncols=across, handlelength=1.1)
     if title:

@@ -11,7 +11,8 @@ from .text import printable
 
 MISSING = "–"
 _P_VALUE = re.compile(r"(.*[ _])?p([ _](value|holm|adjusted))?|p \(.*\)", re.IGNORECASE)
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")  # `_` inside a word is plain text
+_PRINTED_NUMBER = re.compile(r"[+−]?\d+\.\d+( to [+−]?\d+\.\d+)?")
+_MARKDOWN = re.compile(r"[\\`*\[\]>|~&$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")  # `_` inside a word is plain text
 _LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]*"}  # `\\[` and `\\*` are commands, and a row may start with either
@@ -72,7 +73,8 @@ def _column(name: str, values: pd.Series, spec: str | None) -> Column:
         return printable(format(value, spec) if spec else value)
 
     cells = [cell(value, missing) for value, missing in zip(values.tolist(), values.isna(), strict=True)]
-    return Column(printable(name), cells, pd.api.types.is_numeric_dtype(values) and not is_flag)
+    numeric = pd.api.types.is_numeric_dtype(values) or all(map(_PRINTED_NUMBER.fullmatch, cells))
+    return Column(printable(name), cells, numeric and not is_flag)
 
 
 def printed_columns(frame: pd.DataFrame, formats: Mapping[str, str] | None = None) -> list[Column]:
@@ -108,8 +110,8 @@ def markdown_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = N
     """
     columns = []
     for column in printed_columns(frame, formats):
-        cells = column.cells if column.numeric else [_MARKDOWN.sub(r"\\\g<0>", c) for c in column.cells]
-        name, *cells = _padded([_MARKDOWN.sub(r"\\\g<0>", column.name), *cells], column.numeric)
+        cells = [_MARKDOWN.sub(r"\\\g<0>", cell) for cell in (column.name, *column.cells)]
+        name, *cells = _padded(cells, column.numeric)
         columns.append([name, "-" * (len(name) - 1) + (":" if column.numeric else "-"), *cells])
     return "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
 

@@ -4,3 +4,6 @@ from .mixture import MixtureListener as MixtureListener
 from .rvm import RVMClassifier as RVMClassifier
 from .rvm_em import EMRVMClassifier as EMRVMClassifier
 from .svm import SVMClassifier as SVMClassifier
+from .chains import ConvergenceError as ConvergenceError
+from .chains import Posterior as Posterior
+from .compensator import IdealCompensator as IdealCompensator

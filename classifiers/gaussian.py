@@ -101,9 +101,7 @@ class ContextListener(Listener):
             message = f"{blank.sum()} tokens with a blank {' or '.join(columns)} count only toward the priors"
             warnings.warn(message, stacklevel=3)
             values, labels, contexts = values[~blank], labels[~blank], contexts[~blank]
-        usable = np.bincount(labels, ~np.isnan(values).all(axis=1), len(self.classes_))
-        if not usable.all():
-            raise ValueError(f"no token of the class {self.classes_.tolist()[usable.argmin()]!r} can be used")
+        self._usable(values, labels)
         shape = (*self.contexts_.shape, len(self.classes_))
         self.categories_ = fit_categories(values, labels, contexts, shape, self.covariance)
 

@@ -161,6 +161,13 @@ class Listener(ClassifierMixin, BaseEstimator):
             values[:, j] = np.log(values[:, j])
         return values
 
+    def _usable(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Which training tokens have at least one cue. Every class needs one."""
+        heard = ~np.isnan(values).all(axis=1)
+        if not (counts := np.bincount(labels[heard], minlength=len(self.classes_))).all():
+            raise ValueError(f"no token of the class {self.classes_.tolist()[counts.argmin()]!r} can be used")
+        return heard
+
     def _shared_state(self) -> dict[str, Any]:
         check_is_fitted(self, "cues_")
         return {

@@ -92,8 +92,8 @@ class MixtureListener(ContextListener):
         keys: list[Any] = (
             [key if isinstance(key, tuple) else (key,) for key in means[classes[0]]] if grouped else []
         )
-        if any(len(key) != len(columns) for key in keys):
-            raise ValueError(f"the groups are like {keys[0]}, so `group` must name {len(keys[0])} columns")
+        if odd := [key for key in keys if len(key) != len(columns)]:
+            raise ValueError(f"for the group {odd[0]}, `group` must name {len(odd[0])} columns")
         levels = [sorted({key[j] for key in keys}) for j in range(len(columns))]
 
         def table(values: Mapping[Any, Any], what: str) -> np.ndarray:

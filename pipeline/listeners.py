@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ..classifiers import CentredListener, GaussianListener, MixtureListener
+from ..classifiers import CentredListener, GaussianListener, IdealCompensator, MixtureListener
 
 LISTENERS: dict[str, Any] = {
     "gaussian": GaussianListener,
     "centred": CentredListener,
+    "compensator": IdealCompensator,
     "mixture": MixtureListener,
 }
 
@@ -39,4 +40,6 @@ def make_listener(
         raise ValueError(
             f"{name} needs something to compensate for: name a column with --speaker or --context"
         )
-    return CentredListener(cues, talker=speaker, context=context, log=log)
+    if name == "centred":
+        return CentredListener(cues, talker=speaker, context=context, log=log)
+    return IdealCompensator(cues, talker=speaker, context=context, log=log, random_state=seed)

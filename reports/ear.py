@@ -15,7 +15,6 @@ from .text import printable
 
 _COLUMNS = 2000  # about the pixels across a page at 300 dpi; longer signals are pooled down to this
 _MOST_EVENTS = 400  # more ridges than this would hide the rhythmogram
-_MOST_INTERVALS = 600
 _RIDGE, _INK = COLOURS[5], "#222222"
 
 Span = tuple[float, float]
@@ -131,36 +130,37 @@ def _draw_waveform(axes: Axes, samples: np.ndarray, fs: float, start: float) -> 
     axes.set(ylim=(-peak, peak), ylabel="Waveform", yticks=[])
 
 
+def _fitted(text: str, room: float) -> dict[str, Any] | None:
+    """How to set `text` within `room` points: smaller, upright or shortened, or not at all."""
+    if (size := min(8, room / (0.66 * len(text)))) >= 5:
+        return {"s": text, "size": size}
+    if len(text) <= 4 and room >= 3.5:
+        return {"s": text, "size": min(5.5, 1.1 * room), "rotation": 90}
+    return {"s": printable(text, int(room / 3.1)), "size": 5} if room >= 16 else None
+
+
 def _draw_tier(axes: Axes, name: str, labels: Labels, span: Span, inches: float) -> None:
-    """Boundaries, and those labels that have room. A point's label stands to the right of its mark."""
+    """Boundaries and labels, unless most have no room. A point's label stands to the right of its mark."""
     inside = [label for label in labels if label[1] >= span[0] and label[0] <= span[1]]
     axes.set(ylim=(0, 1), yticks=[])
     axes.set_ylabel(printable(name, 14), rotation=0, ha="right", va="center", fontsize=8)
-    if len(inside) > _MOST_INTERVALS:
-        note = f"{len(inside):,} labels: plot a shorter stretch to read them"
-        axes.text(sum(span) / 2, 0.5, note, ha="center", va="center", size=7, color="#666666")
-        return
-    axes.vlines(sorted({time for label in inside for time in label[:2]}), 0, 1, color="#888888", lw=0.5)
     following = [label[0] for label in inside[1:]] + [span[1]]
+    texts, count = [], 0
     for (start, end, label), after in zip(inside, following, strict=False):
-        text, is_point = printable(label, 60).strip(), start == end
+        is_point = start == end
         start, end = max(start, span[0]), after if is_point else min(end, span[1])
-        room = 72 * inches * (end - start) / (span[1] - span[0])  # points
-        size = min(8, room / (0.62 * max(len(text), 1)))
-        upright = size < 5 and room >= 5 and len(text) <= 4
-        if size < 5 and room >= 20:
-            text, size, upright = printable(text, int(room / 3.1)), 5, False
-        if text and (size >= 5 or upright):
-            axes.text(
-                start if is_point else (start + end) / 2,
-                0.47,
-                text,
-                ha="left" if is_point else "center",
-                va="center",
-                size=5 if upright else size,
-                rotation=90 * upright,
-                in_layout=False,
-            )
+        if end > start and (text := printable(label, 60).strip()):
+            count += 1
+            if setting := _fitted(text, 72 * inches * (end - start) / (span[1] - span[0])):
+                place = {"x": start, "ha": "left"} if is_point else {"x": (start + end) / 2, "ha": "center"}
+                texts.append(setting | place)
+    if len(texts) < count / 2:
+        note = f"{count:,} labels: plot a shorter stretch to read them"
+        texts = [{"s": note, "x": sum(span) / 2, "ha": "center", "size": 7, "color": "#666666"}]
+    else:
+        axes.vlines(sorted({time for label in inside for time in label[:2]}), 0, 1, color="#888888", lw=0.5)
+    for text in texts:
+        axes.text(y=0.47, va="center", in_layout=False, **text)
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,7 @@ def _draw_view(owner: SubFigure, view: EarView, inches: float, alone: bool) -> N
 def side_by_side(views: Sequence[EarView], *, width: float | None = None) -> Figure:
     """Recordings in columns, each drawn as by `ear_figure` and about as wide as it is long."""
     seconds = np.array([view.span[1] - view.span[0] for view in views])
-    width = width or float(np.clip(2.2 * seconds.sum(), PAGE_WIDTH, 2 * PAGE_WIDTH))
+    width = width or float(np.clip(3 * seconds.sum(), PAGE_WIDTH, 2 * PAGE_WIDTH))
     inches = 0.7 + (width - 0.7 * len(views)) * np.maximum(seconds / seconds.sum(), 0.5 / len(views))
     height = max(1.2 * sum(view.heights) + 0.55 + 0.25 * bool(view.title) for view in views)
     figure = PlainFigure(figsize=(width, height), layout="constrained")

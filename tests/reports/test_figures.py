@@ -143,3 +143,14 @@ def test_a_long_recording_makes_a_small_figure(tmp_path):
         "6,000 labels" in text for text in texts(reports.ear_figure(sound, 8000, tiers=tiers), tmp_path)
     )
     assert (tmp_path / "figure.svg").stat().st_size < 300_000
+
+
+def test_recordings_side_by_side_keep_their_own_times(sketch, tmp_path):
+    events_alone = None, sketch[1], None, *sketch[3:]
+    views = [
+        reports.EarView(np.zeros(4000), 8000, start=2, title="left"),
+        reports.EarView(sketches={"right": events_alone}),
+    ]
+    figure = reports.side_by_side(views)
+    np.testing.assert_allclose([axes.get_xlim() for axes in figure.axes], [(2, 2.5), (0.2, 0.5)])
+    assert {"left", "right"} <= texts(figure, tmp_path)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..corpora import Corpus, StrPath, class_labels, find_column, load_corpus
 from ..corpora.columns import column_named
+from ..corpora.text import listing
 from ..pipeline.dataset import SPEAKER_COLUMNS
 
 CLASSES = ("pseudo", "true")
@@ -42,7 +43,7 @@ def _classes(tokens: pd.DataFrame, data: StrPath) -> pd.Series:
         count = "only one class" if len(found) == 1 else f"{len(found)} classes"
         raise ValueError(
             f"{data}: the study needs two classes, such as true and pseudo, "
-            f"but 'label' has {count}: {', '.join(found[:5])}{', ...' * (len(found) > 5)}"
+            f"but 'label' has {count}: {listing(found)}"
         )
     return labels
 

@@ -131,6 +131,7 @@ class Study:
         tokens = self.found.tokens
         counts = pd.crosstab(tokens.get("speaker", pd.Series("all", tokens.index)), tokens["label"])
         own = self.comparisons[PER_SPEAKER][0].speakers["speaker"] if PER_SPEAKER in self.comparisons else []
+        counts = counts.iloc[(-counts.min(axis=1)).argsort(kind="stable")]  # the best supplied first
         counts = counts.add_suffix(" tokens").assign(**{"own model": counts.index.isin(own)})
         return counts.rename_axis(index="speaker", columns=None).reset_index()
 

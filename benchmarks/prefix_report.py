@@ -139,7 +139,7 @@ def _add_corpus(page: Page, study: Study) -> None:
     medians = milliseconds.groupby(tokens["label"].rename("Class")).median()
     medians.columns = [f"Segment {number + 1}" for number in range(medians.shape[1])]
     page.heading("Corpus").table(medians, "Median durations, in milliseconds.")
-    page.table(study.speakers, f"The {len(tokens):,} tokens by speaker.")
+    page.table(study.speakers, f"The {len(tokens):,} tokens by speaker, as in speakers.csv.", max_rows=15)
     if skipped.empty:
         page.paragraph("Every token was used.")
         return

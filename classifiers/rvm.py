@@ -27,6 +27,7 @@ _SAVED = (
     "dual_coef",
     "intercept",
     "covariance_factor",
+    "sharpness",
     "log_evidence",
 )
 
@@ -64,8 +65,10 @@ class RVMClassifier(KernelMachine):
     dual_coef_ : ndarray of shape (outputs, vectors)
     intercept_ : ndarray of shape (outputs,)
         The most probable weights. There is one output for two classes, and otherwise one a class.
-    covariance_factor_ : ndarray of shape (outputs, rank, vectors + 1)
-        For each output a matrix F such that F'F is the covariance of its weights, the intercept last.
+    covariance_factor_ : ndarray of shape (rank, vectors + 1)
+        A matrix F such that F'F is the covariance of an output's weights, the intercept last.
+    sharpness_ : float
+        A logit f of variance v becomes `sharpness_` f / sqrt(1 + πv/8). It is 1 for two classes.
     log_evidence_ : float
         The log marginal likelihood in nats, by Laplace's approximation.
     gamma_ : float
@@ -191,14 +194,15 @@ class RVMClassifier(KernelMachine):
         if self.gamma in ("evidence", "cv") and self.kernel in ("rbf", "poly"):
             kernel, model = search_width(weighted, kernel, self.gamma, self.max_iter, self.random_state)
         else:
-            model = train(weighted, kernel, self.max_iter, start)
+            model = train(weighted, kernel, self.max_iter, start, thorough=start is None)
 
         self._examples, self._model = examples, model
         self.gamma_, self.centre_ = kernel.gamma, kernel.centre
         self.vector_indices_ = examples.origins[model.vectors]
         self.relevance_vectors_ = examples.rows[model.vectors]
         self.dual_coef_, self.intercept_ = model.weights[:, :-1].copy(), model.weights[:, -1].copy()
-        self.covariance_factor_, self.log_evidence_ = model.factors, model.log_evidence
+        self.covariance_factor_, self.log_evidence_ = model.factor, model.log_evidence
+        self.sharpness_ = model.sharpness
         self.n_iter_ = max(machine.passes for machine in model.machines)
         if problem := degeneracy(weighted, kernel):
             warnings.warn(problem, UserWarning, stacklevel=3)
@@ -219,7 +223,7 @@ class RVMClassifier(KernelMachine):
                 self.relevance_vectors_, X
             )
         return moderated_logits(
-            phi, np.column_stack([self.dual_coef_, self.intercept_]), self.covariance_factor_
+            phi, np.column_stack([self.dual_coef_, self.intercept_]), self.covariance_factor_, self.sharpness_
         )
 
     def to_state(self) -> dict[str, Any]:

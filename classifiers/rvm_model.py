@@ -6,7 +6,10 @@ from typing import Self
 import numpy as np
 
 from .kernels import Floats, Indices, Kernel
-from .rvm_solver import BIAS, Basis, Machine, solve
+from .rvm_softmax import fit_softmax
+from .rvm_solver import BIAS, Basis, Machine, climb, escape
+
+_MAX_SHARED = 2_000  # vectors among all classes
 
 
 @dataclass(frozen=True)
@@ -51,9 +54,10 @@ class Model:
 
     vectors: Indices
     weights: Floats  # (outputs, vectors + 1)
-    factors: Floats  # (outputs, rank, vectors + 1); F'F is an output's covariance
+    factor: Floats  # (rank, vectors + 1); F'F is the covariance of an output's weights
     log_evidence: float
     machines: list[Machine]  # what a warm start continues from
+    sharpness: float = 1.0
 
     def renumbered(self, position: Indices) -> Self:
         """The same model, after its training rows have moved."""
@@ -62,25 +66,65 @@ class Model:
         return replace(self, vectors=position[self.vectors], machines=machines)
 
 
-def moderated_logits(phi: Floats, weights: Floats, factors: Floats) -> Floats:
+def moderated_logits(phi: Floats, weights: Floats, factor: Floats, sharpness: float) -> Floats:
     """Logits of shape (rows, outputs), shrunk for the weights' uncertainty as in MacKay (1992)."""
     phi = np.vstack([phi, np.ones(phi.shape[1])])
-    variances = np.array([((factor @ phi) ** 2).sum(axis=0) for factor in factors])
-    return (weights @ phi / np.sqrt(1 + np.pi / 8 * variances)).T
+    return (sharpness * (weights @ phi) / np.sqrt(1 + np.pi / 8 * ((factor @ phi) ** 2).sum(axis=0))).T
 
 
-def train(examples: Examples, kernel: Kernel, max_passes: int, start: Model | None = None) -> Model:
-    """Fit one machine for two classes, or one for each class against the rest."""
-    basis, totals = examples.basis(kernel), examples.counts.sum(axis=1)
-    hits = np.ascontiguousarray(examples.counts.T[1:] if examples.counts.shape[1] == 2 else examples.counts.T)
-    machines = [
-        solve(basis, totals, row, max_passes, start and start.machines[c]) for c, row in enumerate(hits)
-    ]
-    vectors = np.unique(np.concatenate([machine.indices[machine.indices != BIAS] for machine in machines]))
-    weights = np.zeros((len(machines), len(vectors) + 1))
-    factors = np.zeros((len(machines), max(len(machine.indices) for machine in machines), len(vectors) + 1))
-    for c, machine in enumerate(machines):
-        columns = np.where(machine.indices == BIAS, -1, np.searchsorted(vectors, machine.indices))
-        weights[c, columns] = machine.weights
-        factors[c][: len(columns), columns] = machine.factor
-    return Model(vectors, weights, factors, sum(machine.log_evidence for machine in machines), machines)
+def train(
+    examples: Examples, kernel: Kernel, max_passes: int, start: Model | None = None, thorough: bool = False
+) -> Model:
+    """Fit one machine for two classes. For more, fit one a class and join their vectors in a softmax.
+
+    If `thorough`, a two-class machine does not settle for the first maximum of the evidence.
+    """
+    basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
+    binary = counts.shape[1] == 2
+    machines = []
+    for output, hits in enumerate(np.ascontiguousarray(counts.T[1:] if binary else counts.T)):
+        if start is None:
+            odds = (hits.sum() + 1) / (totals.sum() - hits.sum() + 1)
+            machine = Machine.untrained(np.array([BIAS]), np.array([1 + np.log(odds) ** 2]))
+        else:
+            machine = start.machines[output]
+        machine = climb(basis, totals, hits, machine, max_passes)
+        machines.append(escape(basis, totals, hits, machine, max_passes) if thorough and binary else machine)
+
+    if len(counts) > 1 and np.count_nonzero(counts) == len(counts) == np.count_nonzero(counts.any(axis=0)):
+        # Each class has one distinct row. There is nothing to select, and too little evidence to keep it.
+        vectors = np.arange(len(counts))
+        if binary:
+            variance = totals.sum() / max((basis.take(vectors) ** 2).max(), 1e-300)
+            both = climb(
+                basis, totals, counts[:, 1].copy(), Machine.untrained(vectors, np.full(2, variance)), 0
+            )
+            machines = [replace(both, passes=machines[0].passes, converged=True)]
+    else:
+        vectors = _union(machines)
+    if not len(vectors) or len(counts) == 1:
+        return _base_rate(counts.sum(axis=0), machines)
+    if not binary:
+        weights, factor, evidence, sharpness = fit_softmax(basis.take(vectors), vectors, counts)
+        return Model(vectors, weights, factor, evidence, machines, sharpness)
+    (machine,) = machines
+    placement = machine.indices[:, None] == np.append(vectors, BIAS)
+    weights, factor = machine.weights[None] @ placement, machine.factor @ placement
+    return Model(vectors, weights, factor, float(machine.log_evidence), machines)
+
+
+def _union(machines: list[Machine]) -> Indices:
+    """The machines' vectors. If there are too many, the machines take turns to give their weightiest."""
+    kept = [m.indices[np.argsort(-abs(m.weights))] for m in machines]
+    turns = np.concatenate([np.arange(len(indices)) for indices in kept])
+    queue = dict.fromkeys(np.concatenate(kept)[np.argsort(turns, kind="stable")].tolist())
+    queue.pop(BIAS, None)
+    return np.array(sorted(list(queue)[:_MAX_SHARED]), dtype=np.intp)
+
+
+def _base_rate(totals: Floats, machines: list[Machine]) -> Model:
+    """The model with no vectors. A class that has not been seen yet counts as half a token."""
+    logits = np.log(np.where(totals > 0, totals, min(1, totals.max()) / 2))
+    evidence = machines[0].log_evidence if len(totals) == 2 else totals @ (logits - np.log(totals.sum()))
+    weights = (np.diff(logits) if len(totals) == 2 else logits)[:, None]
+    return Model(np.empty(0, dtype=np.intp), weights, np.zeros((1, 1)), float(evidence), machines)

@@ -5,19 +5,26 @@ and their updates run on a small working set: the model and the most promising c
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from .kernels import Floats, Indices
-from .rvm_updates import addition_gains, refine
+from .rvm_updates import LEAST_GAIN, addition_gains, refine
 
 BIAS = -1  # the number of the constant basis function
-MAX_VECTORS = 1_000
-_STORED_ROWS = 2_000  # up to here the whole kernel matrix is kept
-_BLOCK = 2_000_000  # past it, kernel values are made this many at a time
-_BATCH = 1_000  # and this many candidates are screened in a pass
-P = {"cand": 32, "rounds": 4, "reach": 0.25, "tol": 1e-3, "stop": 0.05, "pat": 2}
+MAX_VECTORS = 1_000  # in one machine
+
+_STORED_ROWS = 2_000  # up to here the whole kernel matrix is kept, and every pass screens all of it
+_BATCH = 1_000  # past that, a pass screens this many basis functions,
+_BLOCK = 1_000_000  # whose values are made this many at a time,
+_QUIET_BATCHES = 4  # and so many passes in a row must find nothing
+_CANDIDATES = 32  # join the working set in a pass, and one more for every two in the model
+_ROUNDS = 4  # relinearisations in a pass
+_TOLERANCE = 0.05  # nats; a pass that gains less, times the number of batches, has found nothing
+_SEPARABLE = 0.4  # the share of the labels' variance left unexplained, below which maxima are many
+_FEW = 6  # basis functions; so small a model has few maxima
+_BOOST = 1.5
 
 
 class Basis:
@@ -35,57 +42,89 @@ class Basis:
         phi[indices == BIAS] = 1.0
         return phi
 
-    def screen(self, batch: int, probes: Floats, b: Floats) -> Floats:
+    def screen(self, batch: int, model: Floats, factor: Floats, b: Floats, residual: Floats) -> Floats:
         """The gain from adding each basis function of a batch, and zero for the others."""
         if self._stored is not None:
-            return addition_gains(self._stored, self._stored @ probes.T, b)
+            return addition_gains(self._stored, model, factor, b, residual)
+        worst = np.argsort(-abs(residual))[: _BATCH // 10]  # so that no rare class waits for its turn
+        members = np.union1d(np.arange(batch % self.batches, self.size, self.batches), worst)
         gains = np.zeros(self.size)
-        members = np.arange(batch % self.batches, self.size, self.batches)
         for block in np.array_split(members, -(-len(members) * self.size // _BLOCK)):
-            phi = self._compute(block)
-            gains[block] = addition_gains(phi, phi @ probes.T, b)
+            gains[block] = addition_gains(self._compute(block), model, factor, b, residual)
         return gains
 
 
 @dataclass(frozen=True)
 class Machine:
-    """A fitted two-class model. The weights' covariance is `factor.T @ factor`."""
+    """A two-class model: its basis functions, and their weights' prior variances and posterior."""
 
     indices: Indices
     variances: Floats
     weights: Floats
-    factor: Floats
-    log_evidence: float
+    factor: Floats  # F'F is the weights' covariance
+    log_evidence: float = -np.inf
+    unexplained: float = 1.0  # Σ p(1 - p), as a share of its value at the base rate
     passes: int = 0
     converged: bool = True
 
+    @classmethod
+    def untrained(cls, indices: Indices, variances: Floats) -> "Machine":
+        """A starting point, with all weights at zero."""
+        return cls(indices, variances, np.zeros(len(indices)), np.diag(np.sqrt(variances)))
 
-def solve(
-    basis: Basis, totals: Floats, hits: Floats, max_passes: int, start: Machine | None = None
+
+def climb(
+    basis: Basis, totals: Floats, hits: Floats, start: Machine, max_passes: int, boosted_passes: int = 0
 ) -> Machine:
-    """Maximise the evidence, from the bias alone or from the model `start`."""
-    if start is None:
-        model = np.array([[BIAS], [1.0], [0.0]])
-    else:
-        model = np.array([start.indices, start.variances, start.weights])
-    best, stalled, rounds, passes = None, 0, 0, 0
+    """Go from `start` to a maximum of the evidence. With no passes, only find the weights."""
+    model = np.zeros((5, len(start.indices)))
+    model[:3] = start.indices, start.variances, start.weights
+    highest, stalls, quiet, passes, patience = -np.inf, 0, 0, 0, min(basis.batches, _QUIET_BATCHES)
+    tolerance = _TOLERANCE * basis.batches
     while True:
         phi = basis.take(model[0].astype(np.intp))
-        evidence, promised, factor, b, probes = refine(phi, model, totals, hits, rounds, P["reach"], P["tol"])
+        boost = _BOOST if passes <= boosted_passes else 1.0
+        evidence, promised, factor, floored, b, residual = refine(
+            phi, model, totals, hits, passes and _ROUNDS, boost
+        )
         model = model[:, : len(factor)]
         indices = model[0].astype(np.intp)
-        stalled = 0 if best is None or evidence > best[0] + P["stop"] else stalled + 1
-        if best is None or evidence > best[0]:
-            best = evidence, indices, model, factor
-        converged = stalled >= P["pat"] * basis.batches or (stalled >= basis.batches and promised < P["stop"])
-        if converged or passes == max_passes or len(indices) > MAX_VECTORS:
-            evidence, indices, model, factor = best
-            return Machine(indices, model[1], model[2], factor, evidence, passes, converged)
-        gains = np.append(basis.screen(passes, probes, b), np.inf)  # the bias is always a candidate
+        if passes > boosted_passes:
+            # Relinearising can undo an update, so updates can cycle. Then the bar rises until they stop.
+            stalls = 0 if evidence > highest + tolerance else stalls + 1
+            highest = max(highest, evidence)
+            quiet = quiet + 1 if promised < tolerance * 2 ** (stalls / patience) else 0
+        if quiet == patience or passes == max_passes or len(indices) > MAX_VECTORS:
+            unexplained = b.sum() * totals.sum() / max(hits.sum() * (totals - hits).sum(), 1e-300)
+            return Machine(
+                indices, model[1], model[2], factor, evidence, unexplained, passes, quiet == patience
+            )
+        if passes < boosted_passes:
+            residual *= _BOOST
+        gains = np.append(
+            basis.screen(passes, phi[: len(indices)], floored, b, residual), np.inf
+        )  # the bias is always a candidate
         gains[indices] = 0.0
-        ranked = np.argsort(-gains)[: P["cand"] + len(indices) // 2]
-        ranked = ranked[gains[ranked] > P["tol"]]
-        candidates = np.zeros((3, len(ranked)))
+        ranked = np.argsort(-gains)[: _CANDIDATES + len(indices) // 2]
+        ranked = ranked[gains[ranked] > LEAST_GAIN]
+        candidates = np.zeros((5, len(ranked)))
         candidates[0] = np.where(ranked == basis.size, BIAS, ranked)
-        model = np.concatenate([model, candidates], axis=1)
-        rounds, passes = P["rounds"], passes + 1
+        model, passes = np.concatenate([model, candidates], axis=1), passes + 1
+
+
+def escape(basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int) -> Machine:
+    """Look for a higher maximum, where the classes are nearly separable and the first is often poor.
+
+    Too many vectors are let in and pruned again, for as long as that pays.
+    """
+    if machine.unexplained > _SEPARABLE or len(machine.indices) <= _FEW or not machine.converged:
+        return machine
+    passes, gain = machine.passes, np.inf
+    while gain > basis.batches and passes < max_passes:
+        other = climb(basis, totals, hits, machine, max_passes - passes, boosted_passes=2)
+        passes, gain = (
+            passes + other.passes,
+            other.log_evidence - machine.log_evidence if other.converged else 0,
+        )
+        machine = other if gain > 0 else machine
+    return replace(machine, passes=passes)

@@ -46,7 +46,7 @@ def search_width(
 
     if criterion == "evidence" or len(examples.rows) < _FOLDS:
         kernel, models = _walk(by_evidence, kernel)
-        return kernel, models[0]
+        return kernel, train(examples, kernel, max_passes, models[0], thorough=True)
 
     folds = deal_folds(examples.counts.argmax(axis=1), _FOLDS, check_random_state(seed))
 
@@ -59,14 +59,14 @@ def search_width(
             )
             model = train(part, kernel, max_passes, starts[fold] if starts else None)
             phi = kernel(part.rows[model.vectors], examples.rows[test])
-            logits = moderated_logits(phi, model.weights, model.factors)
+            logits = moderated_logits(phi, model.weights, model.factor, model.sharpness)
             log_p = log_expit(logits * [-1, 1]) if logits.shape[1] == 1 else log_softmax(logits, axis=1)
             score += float((examples.counts[test] * log_p).sum())
             models.append(model)
         return score, models
 
     kernel, _ = _walk(by_held_out_likelihood, kernel)
-    return kernel, train(examples, kernel, max_passes)
+    return kernel, train(examples, kernel, max_passes, thorough=True)
 
 
 def _walk(

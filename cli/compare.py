@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .learning import CLASSIFIERS, Context, Cues, Label, Log, Speaker, feature_settings, say_skipped
+from .learning import CLASSIFIERS, Context, Cues, Label, Log, Speaker, feature_settings
 from .options import (
     Cache,
     Calibration,
@@ -59,6 +59,7 @@ def compare(
     isolated: Isolated = False,
     calibration: Calibration = None,
     segment_tier: SegmentTier = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Write the figures as PDF too.")] = False,
     jobs: Jobs = None,
     cache: Cache = True,
     scheduler: Scheduler = None,
@@ -94,12 +95,13 @@ def compare(
             progress=progress,
         )
         progress("Writing the report", 0, 1)
-        comparison.write(output)
+        comparison.write(output, pdf=pdf)
     for line in [
         *str(comparison).splitlines(),
         comparison.finding,
         *(f"note: {n}" for n in comparison.notes),
     ]:
         say(line)
-    say_skipped(len(comparison.skipped), output / "skipped.csv")
+    if len(comparison.skipped):
+        say(f"Skipped {len(comparison.skipped):,}; the reasons are in {output / 'skipped.csv'}")
     say(f"Wrote {output / 'report.html'}")

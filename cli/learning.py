@@ -1,11 +1,8 @@
 """The options that `compare` and `train` share."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-
-from .terminal import say
 
 CLASSIFIERS = "rvm, svm, rvm-em, gaussian, centred, compensator or mixture"
 
@@ -33,9 +30,3 @@ def feature_settings(isolated: bool, calibration: float | None, segment_tier: st
     from ..features import FeatureSettings
 
     return FeatureSettings(isolated=isolated, calibration=calibration, segment_tier=segment_tier)
-
-
-def say_skipped(count: int, listing: Path) -> None:
-    """Count the skipped tokens on the terminal."""
-    if count:
-        say(f"Skipped {count:,} token{'s' * (count != 1)}; {listing} gives the reasons")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .learning import CLASSIFIERS, Context, Cues, Label, Log, Speaker, feature_settings, say_skipped
+from .learning import CLASSIFIERS, Context, Cues, Label, Log, Speaker, feature_settings
 from .options import (
     Cache,
     Calibration,
@@ -21,7 +21,7 @@ from .options import (
     Source,
 )
 from .selection import selects_tokens
-from .terminal import progress_bars, say
+from .terminal import progress_bars, say, say_skipped
 
 app = typer.Typer()
 
@@ -73,7 +73,7 @@ def train(
             progress=progress,
         )
     model.save(output)
-    say_skipped(len(model.skipped), pipeline.skipped_path(output))
+    say_skipped(len(model.skipped), output)
     say(f"Wrote {output}: {model}")
 
 
@@ -112,5 +112,5 @@ def predict(
             progress=progress,
         )
     prediction.write(output)
-    say_skipped(len(prediction.skipped), pipeline.skipped_path(output))
+    say_skipped(len(prediction.skipped), output)
     say(f"Wrote {len(prediction.table):,} predictions to {output}")

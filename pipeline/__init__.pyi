@@ -8,7 +8,6 @@ from .models import load_model as load_model
 from .models import predict as predict
 from .models import train as train
 from .results import Comparison as Comparison
-from .skipped import skipped_path as skipped_path
 from .statistics import Anova as Anova
 from .statistics import anova as anova
 from .workers import run_tasks as run_tasks

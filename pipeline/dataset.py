@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 Names = str | Iterable[str] | None
 
 SPEAKER_COLUMNS = ("speaker", "talker", "subject", "participant")
+MOST_CLASSES = 500
+
+# The z-score of one token is 0, and those of two are -1 and 1, whatever was said.
+FEWEST_TO_NORMALISE = 4
 
 
 def listed(names: Names) -> list[str]:
@@ -87,8 +91,10 @@ class Dataset:
         name = fspath(source) if isinstance(source, str | PathLike) else "the token table"
         if isinstance(source, str | PathLike | pd.DataFrame):
             source = load_corpus(source, **(selection or {}))
+        elif selection:
+            raise ValueError("these tokens are already selected; give the selection to load_corpus")
         tokens = source.tokens.reset_index(drop=True)
-        inputs = [*getattr(source, "inputs", []), *(tokens["path"].unique() if "path" in tokens else [])]
+        inputs = [*source.inputs, *(tokens["path"].unique() if "path" in tokens else [])]
         if isinstance(source, Corpus):
             return cls(name, tokens, tokens[[]], source.skipped, inputs, selection or {})
         sets = {
@@ -177,8 +183,7 @@ class Dataset:
                 "name the numeric columns with --cues"
             )
         corpus = Corpus(self.tokens.reset_index(drop=True), self.skipped, ())
-        settings = [recipe.settings] if recipe.settings else []
-        found = pipeline.extract_features(corpus, sets, *settings, **running)
+        found = pipeline.extract_features(corpus, sets, recipe.settings, **running)
         rows = found.tokens.index.to_numpy()
         values = self.values.iloc[rows]
         return replace(
@@ -193,8 +198,8 @@ class Dataset:
         """Turn every feature into z-scores within the groups of the column that the recipe names."""
         if (by := recipe.normalise) is None:
             return self
-        alone = self.values.groupby(by)[by].transform("size") < 2
-        data = self.without(alone, f"it is the only token of its {by}, so it cannot be normalised")
+        few = self.values.groupby(by)[by].transform("size") < FEWEST_TO_NORMALISE
+        data = self.without(few, f"its {by} has under {FEWEST_TO_NORMALISE} tokens, too few to normalise")
         columns = [column for part in data.sets.values() for column in part]
         scores = pipeline.normalise_by(data.values[columns], data.values[by])
         return replace(data, values=pd.concat([data.values.drop(columns=columns), scores], axis=1))
@@ -206,10 +211,10 @@ class Dataset:
             found = f"only one class, {classes[0]!r}" if classes else "no class"
             lost = f" after {len(self.skipped)} tokens were skipped" if len(self.skipped) else ""
             raise ValueError(f"{self.name}: column {label!r} has {found}{lost}; two or more are needed")
-        if len(classes) > max(20, len(self.tokens) / 2):
+        if len(classes) > np.clip(len(self.tokens) / 2, 20, MOST_CLASSES):
             raise ValueError(
                 f"{self.name}: column {label!r} has {len(classes)} values in {len(self.tokens)} tokens, "
-                "so it does not hold classes; check --label"
+                "which is too many for classes; check --label"
             )
         return classes
 

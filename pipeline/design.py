@@ -8,6 +8,8 @@ import pandas as pd
 from .dataset import Dataset, Names, listed
 from .folds import FOLDS, Codes, Split, confined, deal_folds, determines, group_codes
 
+MOST_REPEATS = 1000
+
 
 @dataclass(frozen=True)
 class Design:
@@ -42,13 +44,15 @@ def model_groups(data: Dataset, per: str | None) -> dict[str, Codes]:
     return {str(name): np.asarray(rows) for name, rows in data.values.groupby(per).indices.items()}
 
 
-def word_column(data: Dataset, label: str) -> str | None:
-    """The `word` column, if looking the word up would give the label."""
+def word_column(data: Dataset, label: str, per: str | None) -> str | None:
+    """The `word` column, if a model could get the label by looking the word up."""
     word = data.usual("word")
     if word is None or word == label:
         return None
     codes = group_codes(data.tokens[word].fillna(""))
     repeated = codes.max() + 1 < len(codes)
+    if per:  # each model has a list of its own
+        codes = pd.factorize(codes * len(codes) + group_codes(data.values[per]))[0]
     return word if repeated and determines(codes, label_codes(data, label)) else None
 
 
@@ -72,10 +76,12 @@ def make_design(
 ) -> Design:
     """Check the user's choices, and by default hold out the speaker and a word that gives the label away."""
     folds = FOLDS if folds is None else folds
-    if folds < 2 or repeats < 1:
-        raise ValueError("cross-validation needs --folds of 2 or more, and --repeats of 1 or more")
+    if folds < 2 or not 1 <= repeats <= MOST_REPEATS:
+        raise ValueError(
+            f"cross-validation needs --folds of 2 or more, and --repeats from 1 to {MOST_REPEATS}"
+        )
     if hold_out is None:
-        usual = [column for column in (speaker, word_column(data, label)) if column and column != per]
+        usual = [column for column in (speaker, word_column(data, label, per)) if column and column != per]
         held = [column for column in usual if _can_hold_out(data, column, label, per)]
     else:
         names = listed(hold_out)

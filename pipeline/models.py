@@ -97,6 +97,9 @@ def load_model(path: StrPath) -> Model:
             {**dict.fromkeys(learner.columns, 1.0), **dict.fromkeys(recipe.covariates, "")}, [0]
         )
         learner.probabilities(trial, model.classes)
+        shapes = {array.shape for array in scaling} - {(len(learner.columns),)}
+        if shapes or list(estimator.classes_) != model.classes:
+            raise ValueError("its parts disagree about the features or the classes")
     return model
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from .. import reports
 from ..corpora import open_audio, sample_span
 from .validation import Result
-from .wording import TITLES, counted, methods
+from .wording import TESTS, TITLES, counted, methods
 
 if TYPE_CHECKING:
     from .results import Comparison
@@ -39,7 +39,7 @@ def _ranked(comparison: "Comparison") -> list[Result]:
 
 
 def _intervals(low: pd.Series, high: pd.Series, digits: int = 3) -> list[str]:
-    return [f"{a:z.{digits}f} to {b:z.{digits}f}".replace("-", "−") for a, b in zip(low, high, strict=True)]
+    return [f"{a:z.{digits}f} to {b:z.{digits}f}" for a, b in zip(low, high, strict=True)]
 
 
 def printed_summary(comparison: "Comparison") -> pd.DataFrame:
@@ -51,10 +51,16 @@ def printed_summary(comparison: "Comparison") -> pd.DataFrame:
     return table.rename(columns={"AUC": "Pooled AUC"}) if comparison.trials.pooled else table
 
 
+def _units(comparison: "Comparison") -> pd.DataFrame:
+    """The scores of each `unit`: the speakers, or without them the folds."""
+    if comparison.trials.subject:
+        return comparison.speakers.rename(columns={"speaker": "unit"})
+    return comparison.scores.rename(columns={"fold": "unit"})
+
+
 def _bars(comparison: "Comparison", names: list[str]) -> Figure:
-    """AUC by speaker; by fold if there are no speakers, and accuracy if most of them have no AUC."""
-    trials = comparison.trials
-    table, group = (comparison.speakers, "speaker") if trials.subject else (comparison.scores, "fold")
+    """Each unit's AUC, or their accuracy if most have none."""
+    trials, table = comparison.trials, _units(comparison)
     table = table.assign(result=table["features"] + ", " + table["classifier"])
     table = table[table["result"].isin(names)]
     has_auc = table["auc"].notna().mean() >= 0.5
@@ -62,8 +68,7 @@ def _bars(comparison: "Comparison", names: list[str]) -> Figure:
     if trials.design.per and table["vectors"].notna().any():
         values["vectors"] = "Decision vectors"
     chance = 0.5 if has_auc else np.bincount(trials.y).max() / len(trials.y)
-    table = table.assign(**{"by": table[group]})
-    figure = reports.grouped_bars(table, group="by", series="result", values=values, chance=chance)
+    figure = reports.grouped_bars(table, group="unit", series="result", values=values, chance=chance)
     figure.axes[-1].set_xlabel(reports.printable(trials.subject or "fold", 40))
     return figure
 
@@ -98,24 +103,32 @@ def _add_differences(page: reports.Page, comparison: "Comparison") -> None:
         return
     page.heading("Differences")
     for metric, digits in {"auc": 3, "accuracy": 3, "vectors": 1}.items():
-        rows = tests[alike & (tests["metric"] == metric)]
-        if rows.empty:
+        shown = tests[alike & (tests["metric"] == metric)]
+        if shown.empty:
             continue
-        method, df = rows["method"].iloc[0], rows["df"].iloc[0]
+        rows, by_anova = shown[shown["decides"]], shown[shown["method"] == "anova"]
         table = {
             "First": rows["features"] + ", " + rows["classifier"],
             "Second": rows["versus_features"] + ", " + rows["versus_classifier"],
             "Difference": rows["estimate"],
             "95% interval": _intervals(rows["ci_low"], rows["ci_high"], digits),
-            f"F(1, {df:.0f})" if method == "anova" else "t": rows["statistic"],
-            "Partial η²": rows["effect_size"],
             "p": rows["p"],
             "p (Holm)": rows["p_holm"],
+            "Partial η²": rows["effect_size"],
         }
-        how = {"anova": f"ANOVA over {comparison.trials.subject}", "bootstrap": "paired bootstrap"}
-        caption = f"{HEADINGS[metric]}: the first minus the second, by {how.get(method, 't test on folds')}."
+        how = TESTS[rows["method"].iloc[0]].format(subject=comparison.trials.subject)
+        caption = f"{HEADINGS[metric]}: the first minus the second, tested by {how}."
+        if len(by_anova):
+            table[f"F(1,\u00a0{by_anova['df'].iloc[0]:.0f})"] = by_anova["statistic"].to_numpy()
+        if not by_anova["decides"].all():
+            del table["Partial η²"]
+            table["ANOVA p"] = by_anova["p"].to_numpy()
+            caption += (
+                " The ANOVA stands beside it. It takes the speakers' scores to be independent; here they "
+                "share training data or words, so its p is often too small."
+            )
         page.table(pd.DataFrame(table), caption)
-    page.paragraph("tests.csv has every pair of results, and log loss too.")
+    page.paragraph("tests.csv has every pair of results, their effect sizes, and log loss too.")
 
 
 def _clip(token: pd.Series) -> tuple[np.ndarray, float]:
@@ -182,9 +195,11 @@ def _add_skipped(page: reports.Page, skipped: pd.DataFrame) -> None:
 def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.Page:
     """The report: the finding first, then the evidence, and last how it was got."""
     trials = comparison.trials
+    classes = trials.classes
+    task = " or ".join(classes) if len(classes) == 2 else f"{len(classes)} classes of {trials.design.label}"
     synthetic = trials.data.usual("synthetic")
     page = reports.Page(
-        f"Classifying {trials.design.label} in {Path(trials.data.name).absolute().name}",
+        f"{Path(trials.data.name).absolute().name}: {task}",
         comparison.finding,
         "This data is synthetic. The results say nothing about real speech." if synthetic else None,
     )
@@ -202,13 +217,11 @@ def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.P
     if comparison.notes:
         page.bullets(comparison.notes)
     few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""
-    page.figure(
-        figures["bars"],
-        f"The score of each {trials.subject or 'fold'}. The dashed line is chance. AUC needs two classes, so "
-        f"one who lacks them has no bar.{few}"
-        if trials.subject
-        else f"The score of each fold. The dashed line is chance.{few}",
+    gaps = " Where a class is too rare for an AUC, there is no bar." * bool(
+        _units(comparison)["auc"].isna().any()
     )
+    caption = f"The score of each {trials.subject or 'fold'}. The dashed line is chance.{gaps}{few}"
+    page.figure(figures["bars"], caption)
     _add_differences(page, comparison)
     page.heading("Curves and confusions")
     page.figure(

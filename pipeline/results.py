@@ -146,8 +146,11 @@ class Comparison:
             "versions": {"python": platform.python_version(), **{name: version(name) for name in packages}},
         }
 
-    def write(self, folder: StrPath) -> None:
-        """Write the tables, figures, settings and report.html. All of them appear, or none."""
+    def write(self, folder: StrPath, *, pdf: bool = False) -> None:
+        """Write the tables, figures, settings and report.html. All of them appear, or none.
+
+        Figures are PNG and SVG, and with `pdf` also PDF, which takes longer than the other two together.
+        """
         from .report import draw_figures, make_page, printed_summary
 
         with staged_folder(folder, self.trials.data.inputs) as stage:
@@ -163,8 +166,8 @@ class Comparison:
             for name, text in texts.items():
                 (stage / name).write_text(text, encoding="utf-8")
             for name, figure in figures.items():
-                reports.save_figure(figure, stage / f"{name}.pdf")
-                reports.save_figure(figure, stage / f"{name}.png", dpi=200)
+                for kind in ("png", "svg", "pdf") if pdf else ("png", "svg"):
+                    reports.save_figure(figure, stage / f"{name}.{kind}", dpi=200)
 
     def _repr_html_(self) -> str:
         from .report import draw_figures, make_page
@@ -172,6 +175,6 @@ class Comparison:
         return make_page(self, draw_figures(self))._repr_html_()
 
     def __repr__(self) -> str:
-        return self.summary[[*PAIR, *METRICS, "p"]].to_string(
-            index=False, float_format="{:.3f}".format, na_rep="-"
-        )
+        table = self.summary[[*PAIR, *METRICS]].round({"vectors": 1}).dropna(axis=1, how="all")
+        table["p"] = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in self.summary["p"]]
+        return table.round(3).to_string(index=False, na_rep="-")

@@ -1,7 +1,7 @@
 """The table of tests: each result against chance, and each difference between two results."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, cycle
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,15 @@ from .validation import Result, Trials
 
 COLUMNS = [
     *("test", "metric", "features", "classifier", "versus_features", "versus_classifier", "method"),
-    *("estimate", "ci_low", "ci_high", "effect_size", "statistic", "df", "p", "p_holm"),
+    *("estimate", "ci_low", "ci_high", "effect_size", "statistic", "df", "p", "p_holm", "decides"),
 ]
 Row = dict[str, Any]
+
+
+def _independent(trials: Trials) -> bool:
+    """Whether the speakers' scores are independent: each has their own models, and no words are sampled."""
+    design = trials.design
+    return trials.subject == design.per and trials.table["group"].nunique() > 1 and not design.hold_out
 
 
 def _clusters(trials: Trials) -> list[Codes]:
@@ -33,10 +39,8 @@ def _clusters(trials: Trials) -> list[Codes]:
     design = trials.design
     columns = [group_codes(trials.column(name)) for name in (trials.subject, *design.hold_out) if name]
     # A lone speaker, or one speaker for each class, is a fixed part of the data and no sample.
-    columns = [
-        codes for codes in columns if codes.max() + 1 > determines(codes, trials.y) * len(trials.classes)
-    ]
-    columns = [codes for codes in columns if codes.max() > 0]
+    fixed = [len(trials.classes) if determines(codes, trials.y) else 1 for codes in columns]
+    columns = [codes for codes, count in zip(columns, fixed, strict=True) if codes.max() + 1 > count]
     return crossed(columns or [token_codes(trials.data)[trials.rows]])
 
 
@@ -58,25 +62,29 @@ def _row(method: str, estimate: float, spread: Spread, **more: Any) -> Row:
         "statistic": spread.t(estimate),
         "df": spread.df,
         "p": 2 * spread.p_above(abs(estimate)),
+        "effect_size": 1 - spread.df / (spread.t(estimate) ** 2 + spread.df),  # partial eta squared
+        "decides": True,
         **more,
     }
 
 
 def _against_chance(trials: Trials, result: Result, auc: Estimate, spread: Spread) -> Row:
     """AUC above one half. It must stand out from the spread of the groups, and from shuffled labels."""
-    design, strata = trials.design, trials.strata("auc")
+    strata = trials.strata("auc")
     method = "bootstrap"
-    if trials.subject == design.per and strata.owners.nunique() > 1 and not design.hold_out:
-        # These models share no training data, so their scores are independent.
+    if _independent(trials):
         method, spread = "t", spread_of_mean(trials.by_subject(result, "auc").to_numpy())
     # Where the label belongs to the word or the speaker, it is their labels that could have been otherwise.
     units = [codes for codes in _clusters(trials) if determines(codes, trials.y)]
-    shuffled = max(
-        shuffled_auc_variance(trials.y, result.probabilities, strata.codes, strata.weights, codes)
-        for codes in [*units, trials.rows]
-    )
+    shuffled = [
+        SHARED_TRAINING
+        * shuffled_auc_variance(trials.y, result.probabilities, strata.codes, strata.weights, codes)
+        for codes in [trials.rows, *units]
+    ]
+    # Nor may a few groups that happen to agree give a narrower interval than independent tokens would.
+    margin = max(spread.margin, Spread(shuffled[0] * max(0, 4 * auc.value * (1 - auc.value)), np.inf).margin)
     excess = auc.value - 0.5
-    spreads = spread, Spread(shuffled * SHARED_TRAINING, np.inf)
+    spreads = spread, Spread(max(shuffled), np.inf)
     strictest = max(spreads, key=lambda spread: spread.p_above(excess))
     return {
         "test": "chance",
@@ -85,12 +93,13 @@ def _against_chance(trials: Trials, result: Result, auc: Estimate, spread: Sprea
         "classifier": result.classifier,
         "method": method,
         "estimate": auc.value,
-        "ci_low": max(0.0, auc.value - spread.margin),
-        "ci_high": min(1.0, auc.value + spread.margin),
+        "ci_low": max(0.0, auc.value - margin),
+        "ci_high": min(1.0, auc.value + margin),
         "effect_size": 2 * excess,
         "statistic": strictest.t(excess),
         "df": strictest.df,
         "p": strictest.p_above(excess),
+        "decides": True,
     }
 
 
@@ -99,7 +108,7 @@ def _by_anova(first: pd.Series, second: pd.Series) -> Row:
     test = anova(scores, "score", factor="result")
     differences = (first - second).to_numpy()
     spread = spread_of_mean(differences)
-    return _row("anova", differences.mean(), spread, statistic=test.f, p=test.p, effect_size=test.eta_squared)
+    return _row("anova", differences.mean(), spread, statistic=test.f, p=test.p)
 
 
 def _by_folds(trials: Trials, differences: np.ndarray) -> Row:
@@ -111,24 +120,27 @@ def _by_folds(trials: Trials, differences: np.ndarray) -> Row:
 
 
 def _differences(trials: Trials, results: list[Result], metric: str) -> list[Row]:
+    """The ANOVA where every speaker has a score; and the bootstrap, unless those scores are independent."""
     results = [result for result in results if metric != "vectors" or result.kept is not None]
     pairs = list(combinations(range(len(results)), 2))
     if not pairs:
         return []
-    scores = [trials.by_subject(result, metric) for result in results] if trials.subject else []
-    if scores and len(scores[0]) > 1 and scores[0].notna().all():
-        rows = [_by_anova(scores[a], scores[b]) for a, b in pairs]
-    elif metric == "vectors":
+    hardest = "vectors" if metric == "vectors" else "auc"  # the three scores are tested alike
+    scored = trials.by_subject(results[0], hardest).notna() if trials.subject else []
+    rows = []
+    if len(scored) > 1 and all(scored):
+        scores = [trials.by_subject(result, metric) for result in results]
+        sound = metric == "vectors" or _independent(trials)
+        rows += [_by_anova(scores[a], scores[b]) | {"decides": sound} for a, b in pairs]
+    if metric == "vectors" and not rows:
         counts = np.array([result.vectors for result in results])
-        rows = [_by_folds(trials, counts[a] - counts[b]) for a, b in pairs]
-    else:
+        rows += [_by_folds(trials, counts[a] - counts[b]) for a, b in pairs]
+    elif not rows or not rows[0]["decides"]:
         estimates = [trials.estimate(result, metric) for result in results]
         gaps = [estimates[a] - estimates[b] for a, b in pairs]
         spreads = _bootstrap(trials, gaps)
-        rows = [_row("bootstrap", gap.value, spread) for gap, spread in zip(gaps, spreads, strict=True)]
-    for row, (a, b) in zip(rows, pairs, strict=True):
-        squared = row["statistic"] ** 2
-        row.setdefault("effect_size", 1 - row["df"] / (squared + row["df"]))
+        rows += [_row("bootstrap", gap.value, spread) for gap, spread in zip(gaps, spreads, strict=True)]
+    for row, (a, b) in zip(rows, cycle(pairs)):
         row.update(test="difference", metric=metric)
         row.update(features=results[a].features, classifier=results[a].classifier)
         row.update(versus_features=results[b].features, versus_classifier=results[b].classifier)
@@ -144,5 +156,5 @@ def significance(trials: Trials, results: list[Result]) -> pd.DataFrame:
     for metric in METRICS:
         rows += _differences(trials, results, metric)
     tests = pd.DataFrame(rows, columns=COLUMNS)
-    tests["p_holm"] = tests.groupby(["test", "metric"])["p"].transform(lambda p: holm(p.to_numpy()))
+    tests["p_holm"] = tests.groupby(["test", "metric", "method"])["p"].transform(lambda p: holm(p.to_numpy()))
     return tests

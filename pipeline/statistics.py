@@ -13,8 +13,9 @@ from .scoring import Floats, ranks
 RESAMPLES = 2000
 
 # A token is tested in one fold and trains the models of the others, so a chance likeness between two
-# tokens is counted twice. With no real effect, that doubles the variance of a cross-validated score.
-SHARED_TRAINING = 2.0
+# tokens is counted twice. With no real effect, that doubles the variance of a cross-validated score,
+# and skews it; the further half covers the skew (see benchmarks/false_positives.py).
+SHARED_TRAINING = 2.5
 
 
 @dataclass(frozen=True)

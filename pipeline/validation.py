@@ -14,6 +14,10 @@ from .learners import MACHINES, Learner
 from .scoring import Estimate, Floats, score
 from .workers import run_tasks
 
+# Tokens outside a speaker's commonest class. With fewer, their AUC is little more than the toss of a
+# coin, and one such speaker would swamp an ANOVA of all the others.
+FEWEST_FOR_AUC = 3
+
 
 @dataclass(frozen=True)
 class Result:
@@ -102,10 +106,14 @@ class Trials:
         """A score for each speaker: over their own folds, or else over their held-out tokens."""
         own_models = self.subject == self.design.per
         strata = self.strata(metric) if own_models else self._speakers
-        if metric != "vectors":
-            return strata.by_owner(score(metric, self.y, result.probabilities, strata.codes).values)
-        known = own_models and result.vectors is not None
-        return strata.by_owner(result.vectors if known else np.full(len(strata.owners), np.nan))  # pyright: ignore[reportArgumentType]
+        if metric == "vectors":
+            counts = result.vectors if own_models else None
+            return strata.by_owner(np.full(len(strata.owners), np.nan) if counts is None else counts)
+        values = score(metric, self.y, result.probabilities, strata.codes).values
+        if metric == "auc" and not own_models:
+            sizes = class_counts(strata.codes, self.y)
+            values = np.where(sizes.sum(axis=1) - sizes.max(axis=1) < FEWEST_FOR_AUC, np.nan, values)
+        return strata.by_owner(values)
 
 
 @dataclass(frozen=True)

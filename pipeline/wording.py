@@ -7,10 +7,10 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from .dataset import Recipe
+from .dataset import SPEAKER_COLUMNS, Recipe
 from .design import word_column
 from .learners import ADAPTING
-from .statistics import RESAMPLES
+from .statistics import RESAMPLES, SHARED_TRAINING
 from .validation import Result, Trials
 
 TITLES = {
@@ -80,13 +80,13 @@ def findings(trials: Trials, tests: pd.DataFrame) -> str:
     pair = {(row["features"], row["classifier"]) for row in (best, second)}
     gap = next(
         row
-        for row in tests[tests["metric"] == "auc"].to_dict("records")
+        for row in tests[(tests["metric"] == "auc") & tests["decides"]].to_dict("records")
         if {(row["features"], row["classifier"]), (row["versus_features"], row["versus_classifier"])} == pair
     )
     return (
         f"{text} The next best, {TITLES[second['classifier']]} on {second['features']}, has "
         f"{second['estimate']:.3f}; the difference is {'' if gap['p_holm'] < 0.05 else 'not '}significant "
-        f"({_p(gap['p_holm'])})."
+        f"({_p(gap['p_holm'])}{', adjusted' if len(others) > 1 else ''})."
     )
 
 
@@ -94,7 +94,7 @@ def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
     """What a reader must know to trust the figures."""
     data, design, notes = trials.data, trials.design, []
     separated = {design.per, *design.hold_out}
-    if design.speaker is None and not design.per:
+    if design.speaker is None and not design.per and design.label != data.usual(*SPEAKER_COLUMNS):
         notes.append(
             "No column names the speaker, so a voice may be in both training and test (see --speaker)."
         )
@@ -102,7 +102,7 @@ def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
         notes.append(
             f"A {design.speaker} can be in both training and test: the scores need not hold for new voices."
         )
-    if (word := word_column(data, design.label)) and word not in separated:
+    if (word := word_column(data, design.label, design.per)) and word not in separated:
         notes.append(
             f"The folds share values of {word}, which determines the label: a model can score by recognising "
             "the word, so the scores need not hold for new words."
@@ -182,10 +182,12 @@ def methods(trials: Trials, recipe: Recipe, results: list[Result], tests: pd.Dat
         *(METHODS[name] for name in dict.fromkeys(result.classifier for result in results)),
         _folds(trials),
         f"{auc} was {source}. It was tested against 0.5, one-sided, by {spread} and against "
-        "the variance under shuffled labels, taking the larger p; variances were doubled where models "
-        "shared training data.",
+        "the variance under shuffled labels, taking the larger p. Where models shared training data, "
+        f"these variances were multiplied by {SHARED_TRAINING}.",
     ]
-    for method, rows in tests[tests["test"] == "difference"].groupby("method", sort=False):
+    for method, rows in tests[(tests["test"] == "difference") & tests["decides"]].groupby(
+        "method", sort=False
+    ):
         metrics = joined(name.replace("auc", "AUC").replace("_", " ") for name in rows["metric"].unique())
         sentences.append(
             f"Differences in {metrics} were tested by {TESTS[str(method)].format(subject=trials.subject)}."

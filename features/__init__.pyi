@@ -1,5 +1,9 @@
 from .settings import FeatureSettings as FeatureSettings
+from .transformers import AuditoryFeatures as AuditoryFeatures
+from .transformers import CochlearShape as CochlearShape
 from .transformers import EnergyFrames as EnergyFrames
+from .transformers import MFCCFrames as MFCCFrames
+from .transformers import PitchContour as PitchContour
 from .transformers import ProminenceScores as ProminenceScores
 from .transformers import SegmentDurations as SegmentDurations
 from .transformers import SketchFrames as SketchFrames

@@ -60,12 +60,12 @@ def sketch_names(settings: FeatureSettings) -> list[str]:
     return [name for width in SKETCH_WIDTHS for name in numbered(f"{width:g}ms_", settings.n_frames)]
 
 
-def sample_sketch(passage: Passage, spans: Floats, frames: int) -> Floats:
+def sample_sketch(passage: Passage, spans: Floats, frames: int, widths: Floats) -> Floats:
     """The rhythmogram at the middle of equal frames: (tokens, widths × frames)."""
     middles = divide(spans * TICK_RATE, 2 * frames)[:, 1::2]
-    values = smooth_at(passage.response.summed, middles.ravel(), SKETCH_WIDTHS)
+    values = smooth_at(passage.response.summed, middles.ravel(), widths)
     return values.reshape(-1, len(spans), frames).swapaxes(0, 1).reshape(len(spans), -1)
 
 
 def sketch(passage: Passage, spans: Floats) -> Floats:
-    return sample_sketch(passage, spans, passage.settings.n_frames)
+    return sample_sketch(passage, spans, passage.settings.n_frames, SKETCH_WIDTHS)

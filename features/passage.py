@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..auditory.cochlea import Cochlea, Response
+from ..auditory.cochlea import FRAME_RATE, Cochlea, Response
 from ..auditory.kernels import Floats, Singles
 from ..auditory.level import active_rms, presentation_gain
 from ..auditory.periodicity import track_octaves
@@ -45,6 +46,11 @@ class Passage:
         bands = self.with_bands
         return ear.listen(self.sound, self.first, self.last + RECOVERY, rate=bands, power=bands, summed=True)
 
+    @property
+    def band_power(self) -> Singles:
+        """(frames, channels), without the silence that the ear hears afterwards."""
+        return self.response.power[: -((self.first - self.last) * FRAME_RATE // RATE)]
+
     @cached_property
     def events(self) -> Prominence:
         return find_events(self.response.summed)
@@ -57,6 +63,10 @@ class Passage:
     def octaves(self) -> Floats:
         """log2 of the pitch, and 0 where unvoiced."""
         return track_octaves(self.sound, self.first, self.last, self.rms)
+
+    def is_whole(self, spans: Floats) -> NDArray[np.bool_]:
+        """Which tokens are the whole recording."""
+        return spans[:, 1] - spans[:, 0] > self.sound.duration - 0.001
 
     def samples(self, start: float, end: float) -> Singles:
         """The waveform between two times."""

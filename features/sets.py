@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from ..auditory.kernels import Floats
-from . import beats, moments
+from . import beats, melody, moments, recommended, shape
 from .passage import Passage
 from .settings import FeatureSettings
 
@@ -19,11 +19,15 @@ class AudioSet:
 
 
 AUDIO_SETS = {
+    "auditory": AudioSet(recommended.auditory_names, recommended.auditory, needs_bands=True),
+    "cochlear": AudioSet(shape.cochlear_names, shape.cochlear, needs_bands=True),
     "energy": AudioSet(beats.energy_names, beats.energy),
     "prominence": AudioSet(beats.prominence_names, beats.prominence),
     "prominence_ncm": AudioSet(beats.prominence_names, beats.prominence_ncm),
     "sketch": AudioSet(beats.sketch_names, beats.sketch),
     "spectral": AudioSet(moments.spectral_names, moments.spectral),
+    "pitch": AudioSet(melody.pitch_names, melody.pitch),
+    "mfcc": AudioSet(shape.mfcc_names, shape.mfcc),
 }
 SET_NAMES = (*AUDIO_SETS, "durations")
 

@@ -196,6 +196,30 @@ class ProminenceScores(_FromAudio):
         return "prominence" if self.cochlea else "prominence_ncm"
 
 
+class AuditoryFeatures(_FromAudio):
+    """`auditory`, the recommended set: spectral shape, beat, duration, and contrast with the context."""
+
+    _set = "auditory"
+
+
+class CochlearShape(_FromAudio):
+    """`cochlear`: the shape of the cochlea's band levels at six points in the token, and its duration."""
+
+    _set = "cochlear"
+
+
+class MFCCFrames(_FromAudio):
+    """`mfcc`, the baseline: librosa's MFCCs, framed and normalised as `cochlear` is."""
+
+    _set = "mfcc"
+
+
+class PitchContour(_FromAudio):
+    """`pitch`: semitones from the recording's median in five parts, voicing, and the rise at each edge."""
+
+    _set = "pitch"
+
+
 class SpectralMoments(_FromAudio):
     """`spectral`: centre of gravity, spread, skew and kurtosis, as in Praat."""
 

@@ -1,0 +1,38 @@
+"""Pitch, in semitones from the recording's median."""
+
+import numpy as np
+
+from ..auditory.kernels import Floats, Singles
+from ..auditory.periodicity import PITCH_RATE
+from .frames import divide, numbered, part_means
+from .passage import Passage
+from .settings import FeatureSettings
+
+_PARTS = 5
+_FLANK = 0.2  # seconds on each side that a token's pitch is compared with
+
+
+def _melody(passage: Passage) -> Singles:
+    """Semitones and voicing, (frames, 2). Gaps are bridged, and a passage with no voicing is level at 0."""
+    octaves = passage.octaves
+    track, voiced = np.zeros((len(octaves), 2), np.float32), np.flatnonzero(octaves)
+    if len(voiced):
+        bridged = np.interp(np.arange(len(octaves)), voiced, octaves[voiced])
+        track[:, 0] = 12 * (bridged - np.median(octaves[voiced])).clip(-1, 1)
+        track[voiced, 1] = 1
+    return track
+
+
+def pitch_steps(passage: Passage, spans: Floats) -> Floats:
+    """The rise in semitones from the stretch before each token to the token, and from it to the next."""
+    edges = spans[:, [0, 0, 1, 1]] + np.array([-_FLANK, 0, 0, _FLANK])
+    return np.diff(part_means(_melody(passage), edges * PITCH_RATE)[:, :, 0])
+
+
+def pitch_names(settings: FeatureSettings) -> list[str]:
+    return [*numbered("semitones_", _PARTS), "voiced", "rise_into", "rise_out_of"]
+
+
+def pitch(passage: Passage, spans: Floats) -> Floats:
+    means = part_means(_melody(passage), divide(spans * PITCH_RATE, _PARTS))
+    return np.column_stack([means[:, :, 0], means[:, :, 1].mean(1), pitch_steps(passage, spans)])

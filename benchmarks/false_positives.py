@@ -45,6 +45,9 @@ CASES = {
     "5 speakers, a model each": Case(5, 40, options={"per": "speaker"}),
     "20 words held out": Case(5, 40, "word", options={"hold_out": "word"}),
     "20 words and 6 speakers held out": Case(6, 40, "word"),
+    "20 words, each held out alone (pooled AUC)": Case(
+        5, 40, "word", options={"hold_out": "word", "folds": 20}
+    ),
     "20 words held out, a model for each of 5 speakers": Case(5, 40, "word", options={"per": "speaker"}),
 }
 

@@ -26,7 +26,7 @@ class Design:
 
 def label_codes(data: Dataset, label: str) -> Codes:
     """Each token's place among the sorted classes."""
-    return pd.Index(sorted(data.values[label].unique())).get_indexer(data.values[label])
+    return pd.Index(sorted(data.values[label].unique())).get_indexer(pd.Index(data.values[label]))
 
 
 def token_codes(data: Dataset) -> Codes:

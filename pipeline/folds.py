@@ -29,7 +29,9 @@ class Split:
 
 def group_codes(values: pd.Series) -> Codes:
     """Number the values of a column. `Mistake` and `mistake ` are one word, so neither leaks the other."""
-    return pd.factorize(values.astype(str).str.normalize("NFC").str.strip().str.casefold(), sort=True)[0]
+    codes, names = pd.factorize(values.astype(str))
+    folded = pd.Series(names).str.normalize("NFC").str.strip().str.casefold()
+    return pd.factorize(folded, sort=True)[0][codes]
 
 
 def _renumber(codes: Codes) -> Codes:

@@ -59,11 +59,11 @@ def _units(comparison: "Comparison") -> pd.DataFrame:
 
 
 def _bars(comparison: "Comparison", names: list[str]) -> Figure:
-    """Each unit's AUC, or their accuracy if most have none."""
+    """Each unit's AUC, or their accuracy if there are several classes or most have no AUC."""
     trials, table = comparison.trials, _units(comparison)
     table = table.assign(result=table["features"] + ", " + table["classifier"])
     table = table[table["result"].isin(names)]
-    has_auc = table["auc"].notna().mean() >= 0.5
+    has_auc = len(trials.classes) == 2 and table["auc"].notna().mean() >= 0.5
     values = {"auc": "AUC"} if has_auc else {"accuracy": "Accuracy"}
     if trials.design.per and table["vectors"].notna().any():
         values["vectors"] = "Decision vectors"
@@ -127,7 +127,7 @@ def _add_differences(page: reports.Page, comparison: "Comparison") -> None:
                 " The ANOVA stands beside it. It takes the speakers' scores to be independent; here they "
                 "share training data or words, so its p is often too small."
             )
-        page.table(pd.DataFrame(table), caption)
+        page.table(pd.DataFrame(table), caption, formats={"Difference": f"z.{digits}f"})
     page.paragraph("tests.csv has every pair of results, their effect sizes, and log loss too.")
 
 
@@ -189,7 +189,9 @@ def _add_skipped(page: reports.Page, skipped: pd.DataFrame) -> None:
         ]
         table = table.assign(path=[Path(path).name for path in paths], reason=reasons)
     table = table[[*table.columns.drop("reason")[:4], "reason"]]
-    page.table(table, f"{counted(len(skipped), 'token')} could not be used; see skipped.csv.", max_rows=30)
+    commonest = table["reason"].value_counts().head(5)
+    page.bullets(f"{counted(count, 'token')}: {reason}." for reason, count in commonest.items())
+    page.table(table, f"{counted(len(skipped), 'token')} could not be used; see skipped.csv.", max_rows=10)
 
 
 def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.Page:
@@ -217,9 +219,9 @@ def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.P
     if comparison.notes:
         page.bullets(comparison.notes)
     few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""
-    gaps = " Where a class is too rare for an AUC, there is no bar." * bool(
-        _units(comparison)["auc"].isna().any()
-    )
+    is_auc = figures["bars"].axes[0].get_ylabel() == "AUC"
+    lacking = is_auc and _units(comparison)["auc"].isna().any()
+    gaps = " Where a class is too rare for an AUC, there is no bar." if lacking else ""
     caption = f"The score of each {trials.subject or 'fold'}. The dashed line is chance.{gaps}{few}"
     page.figure(figures["bars"], caption)
     _add_differences(page, comparison)

@@ -118,7 +118,7 @@ class Comparison:
     @property
     def finding(self) -> str:
         """The result in a sentence or two."""
-        return findings(self.trials, self.tests)
+        return findings(self.trials, self.summary, self.tests)
 
     @cached_property
     def settings(self) -> dict[str, Any]:

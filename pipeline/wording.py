@@ -61,18 +61,21 @@ def _tested_on(trials: Trials) -> str:
     return f"{held}, in separate models for each {design.per}" if design.per else held
 
 
-def findings(trials: Trials, tests: pd.DataFrame) -> str:
+def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
     """The best result, whether it is above chance, and whether it is ahead of the next."""
-    chance = tests[tests["test"] == "chance"].sort_values("estimate", ascending=False, kind="stable")
+    chance = tests[tests["test"] == "chance"].assign(accuracy=summary["accuracy"])
+    chance = chance.sort_values("estimate", ascending=False, kind="stable")
     best, *others = chance.to_dict("records")
     classes = trials.classes
     task = f"“{classes[0]}” from “{classes[1]}”" if len(classes) == 2 else f"the {len(classes)} classes apart"
     who = f"{TITLES[best['classifier']]} on {best['features']}"
-    verb = "tells" if best["p_holm"] < 0.05 else "is not shown to tell"
+    verb = (
+        "is not shown to tell" if best["p_holm"] >= 0.05 else "tells" if best["ci_low"] > 0.5 else "may tell"
+    )
     text = (
         f"Tested {_tested_on(trials)}, {who} {verb} {task} better than chance: AUC {best['estimate']:.3f} "
-        f"(95% interval {best['ci_low']:.3f} to {best['ci_high']:.3f}; {_p(best['p_holm'])}"
-        f"{f', adjusted for {len(chance)} results' if others else ''})."
+        f"(95% interval {best['ci_low']:.3f} to {best['ci_high']:.3f}; one-sided {_p(best['p_holm'])}"
+        f"{f', adjusted for {len(chance)} results' if others else ''}), with {best['accuracy']:.1%} of tokens right."
     )
     if not others:
         return text
@@ -84,7 +87,7 @@ def findings(trials: Trials, tests: pd.DataFrame) -> str:
         if {(row["features"], row["classifier"]), (row["versus_features"], row["versus_classifier"])} == pair
     )
     return (
-        f"{text} The next best, {TITLES[second['classifier']]} on {second['features']}, has "
+        f"{text} The next best, {TITLES[second['classifier']]} on {second['features']}, has AUC "
         f"{second['estimate']:.3f}; the difference is {'' if gap['p_holm'] < 0.05 else 'not '}significant "
         f"({_p(gap['p_holm'])}{', adjusted' if len(others) > 1 else ''})."
     )

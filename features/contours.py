@@ -1,44 +1,31 @@
 """The framing, trimming, duration and normalisation that `cochlear`, `auditory` and `mfcc` share."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numba import njit
 
 from ..auditory.kernels import Floats, Singles
-from .frames import numbered
+from .frames import numbered, time_to_reach
 from .passage import Passage
-
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy")
 
 FRAMES = 6
 _SPREAD = 0.5  # the standard deviation of a frame's Gaussian window, in frames
 _TRIM_LEVEL = 10 ** (-17 / 10)  # this far under its peak, a frame of a clip counts half as sound
-_TRIM_SHARE = 0.005  # the part of the sound left out at each end
+_TRIM_SHARES = np.array([0.005, 0.995])  # of the sound, at the trimmed start and end
 _ACTIVE = 0.03  # at this part of the active speech's power, a frame counts half in the recording's mean
 # The recording's mean spectrum is its microphone and voice, but in a short clip also the word itself.
 # Taking half of it away serves both better than all or none.
 _NORMALISE = 0.5
 
 
-@kernel
-def _trim(power: Singles) -> tuple[float, float]:
+def _trim(power: Singles) -> Floats:
     """The first and last time, in frames, of the sound in a clip. Both move smoothly with the signal."""
-    threshold, sums = 1e-30, np.zeros(len(power) + 1)
-    for value in power:
-        threshold = max(threshold, _TRIM_LEVEL * value)
-    for n, value in enumerate(power):
-        sums[n + 1] = sums[n] + 1 / (1 + (threshold / (value + 1e-30)) ** 3)
-    start = end = 0.0
-    for n in range(len(power)):
-        low, high = _TRIM_SHARE * sums[-1] - sums[n], (1 - _TRIM_SHARE) * sums[-1] - sums[n]
-        start = n + low / (sums[n + 1] - sums[n]) if low > 0 else start
-        end = n + high / (sums[n + 1] - sums[n]) if high > 0 else end
-    return start, end
+    cubes = (power / (_TRIM_LEVEL * power.max() or 1)) ** 3 + 1e-12
+    return time_to_reach(cubes / (1 + cubes), np.array([[0.0, len(power)]]), _TRIM_SHARES)
 
 
-@kernel
+@njit(cache=True, nogil=True, error_model="numpy")
 def _contours(tracks: Singles, power: Singles, active: float, normalised: int, spans: Floats) -> Floats:
     """Each track in Gaussian windows along each span, with two columns left for the duration."""
     count = tracks.shape[1]
@@ -84,7 +71,7 @@ def contours(
     """
     whole = passage.is_whole(spans)
     if whole.any():
-        spans = np.where(whole[:, None], np.array(_trim(power)) / frame_rate, spans)
+        spans = np.where(whole[:, None], _trim(power) / frame_rate, spans)
     values = _contours(tracks, power, (passage.rms * passage.gain) ** 2, normalised, spans * frame_rate)
     lengths = spans[:, 1] - spans[:, 0]
     values[:, -2], values[:, -1] = np.log(lengths), np.sqrt(lengths)

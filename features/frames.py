@@ -1,7 +1,10 @@
 """From a track of any length to a fixed number of frames."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from ..auditory.kernels import Floats, Singles
 
@@ -23,6 +26,24 @@ def part_means(track: Singles, edges: Floats) -> Floats:
                 for value in range(track.shape[1]):
                     means[token, part, value] += share * track[row, value]
     return means
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def time_to_reach(track: NDArray[Any], spans: Floats, shares: Floats) -> Floats:
+    """The frames from each span's start until a positive track has run up each share of its sum there."""
+    times = np.zeros((len(spans), len(shares)))
+    for token in range(len(spans)):
+        start, end, total = spans[token, 0], spans[token, 1], 0.0
+        frames = range(int(start), min(int(end) + 1, len(track)))
+        for n in frames:
+            total += (min(n + 1, end) - max(n, start)) * track[n]
+        for k in range(len(shares)):
+            left = shares[k] * total
+            for n in frames:
+                step = min(min(n + 1, end) - max(n, start), max(left, 0.0) / track[n])
+                times[token, k] += step
+                left -= step * track[n]
+    return times
 
 
 def divide(spans: Floats, parts: int) -> Floats:

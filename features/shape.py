@@ -1,6 +1,7 @@
 """Spectral shape over time: from the cochlea's bands, and from mel bands as a baseline."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,53 +9,83 @@ from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
 from ..auditory.filterbank import centre_frequencies
 from ..auditory.kernels import Floats, Singles
 from ..auditory.sound import BLOCK, RATE
-from .contours import contour_names, contours
+from .contours import FRAMES, contour_names, contours
+from .frames import numbered, time_to_reach
 from .passage import Passage
 from .settings import FeatureSettings
 
 _CEPSTRA = 7  # more of them describe the voice rather than the sound
+_DETAILED = 5  # the later, noisier cepstra get half as many frames
 _SHAPE_TOP = 3600.0  # the shape stays inside the telephone band, so that 8 kHz recordings have it too
 _HISS_BOTTOM = 3800.0
 _CENTROIDS = (250.0, 1000.0), (850.0, 2700.0)  # where the first and second formants move
-_FLOOR = 10 ** ((25 - 30) / 10)  # 25 dB SPL in a band, in model units
+_ONSETS = np.array([0.03, 0.1, 0.3])  # parts of the token's loudness in the first formant's band
+_FLOOR = np.float32(10 ** ((25 - 30) / 10))  # 25 dB SPL in a band, in model units
 _MFCCS = 13
+_TRACKS = [*(f"c{k}" for k in range(_CEPSTRA)), "hiss_db", "hiss_rate", "low_centroid", "high_centroid"]
+_COARSE = slice(_DETAILED * FRAMES, _CEPSTRA * FRAMES)
+
+
+class _Weights(NamedTuple):
+    """Matrices that act on a frame's channels."""
+
+    blur: Singles  # hides the single harmonics of a voice
+    levels: Singles  # from log10 power to the cepstra and the hiss, in dB
+    hiss: Singles
+    moments: Singles  # for each centroid the sum of power × place, then for each the sum of power
+    total: Singles
 
 
 @lru_cache(maxsize=8)
-def _weights(n_channels: int) -> tuple[Singles, Singles, Singles]:
-    """Matrices from band powers to blurred powers, from their logs to levels, and from powers to moments."""
+def _weights(n_channels: int) -> _Weights:
     centres = centre_frequencies(n_channels, LOW, HIGH)
     place = np.linspace(0, 31, n_channels)  # about one ERB a step
-    blur = np.exp(-0.5 * (place[:, None] - place) ** 2)  # hides the single harmonics of a voice
+    blur = np.exp(-0.5 * (place[:, None] - place) ** 2)
     grid = centre_frequencies(48, LOW, _SHAPE_TOP)
     onto_grid = np.array([np.interp(grid, centres, row) for row in np.eye(n_channels)])
     cosines = np.cos(np.pi * np.outer(np.arange(48) + 0.5, np.arange(_CEPSTRA)) / 48) / 48
-    hiss = centres >= _HISS_BOTTOM
-    levels = 10 * np.column_stack([onto_grid @ cosines, hiss / hiss.sum()])
-    inside = [
-        centres / 1000 * ((low < centres) & (centres < high)) for low, high in _CENTROIDS
-    ]  # +3 dB an octave
-    moments = np.column_stack(
-        [*(band * place for band in inside), *inside, np.full(n_channels, 32 / n_channels)]
+    hiss = (centres >= _HISS_BOTTOM) / np.sum(centres >= _HISS_BOTTOM)
+    tilt = centres / 1000  # 3 dB an octave, against the fall of the voice's spectrum
+    bands = [tilt * ((low < centres) & (centres < high)) for low, high in _CENTROIDS]
+    matrices = (
+        blur / blur.sum(0),
+        10 * np.column_stack([onto_grid @ cosines, hiss]),
+        hiss,
+        np.column_stack([*(band * place for band in bands), *bands]),
+        np.full(n_channels, 32 / n_channels),
     )
-    return (blur / blur.sum(0)).astype(np.float32), levels.astype(np.float32), moments.astype(np.float32)
+    return _Weights(*(matrix.astype(np.float32) for matrix in matrices))
 
 
 def cochlear_names(settings: FeatureSettings) -> list[str]:
-    return contour_names([*(f"c{k}" for k in range(_CEPSTRA)), "hiss", "low_centroid", "high_centroid"])
+    names = contour_names(_TRACKS)
+    names[_COARSE] = [
+        name for track in _TRACKS[_DETAILED:_CEPSTRA] for name in numbered(f"{track}_", FRAMES // 2)
+    ]
+    return names + numbered("onset_", len(_ONSETS))
 
 
 def cochlear_contours(passage: Passage, spans: Floats) -> tuple[Floats, Floats]:
     """The `cochlear` features, and the spans after trimming."""
-    blur, to_levels, to_moments = _weights(passage.settings.n_channels)
-    power = passage.band_power + np.float32(_FLOOR)
-    moments = power @ to_moments
-    tracks = np.empty((len(power), _CEPSTRA + 3), np.float32)
-    tracks[:, :-2] = np.log10(power @ blur) @ to_levels
-    tracks[:, -2:] = moments[:, :2] / moments[:, 2:4]
+    weights, bands = _weights(passage.settings.n_channels), passage.band_power
+    power = bands + _FLOOR
+    moments = power @ weights.moments
+    tracks = np.empty((len(power), len(_TRACKS)), np.float32)
+    tracks[:, : _CEPSTRA + 1] = np.log10(power @ weights.blur) @ weights.levels
+    tracks[:, _CEPSTRA + 1] = passage.response.rate[: len(power)] @ weights.hiss
+    tracks[:, -2:] = moments[:, :2] / moments[:, 2:]
     if passage.recording.fs < 2.4 * _HISS_BOTTOM:  # those bands hold only what leaks from below
-        tracks[:, _CEPSTRA] = 0
-    return contours(passage, spans, tracks, passage.band_power @ to_moments[:, -1], FRAME_RATE, _CEPSTRA + 1)
+        tracks[:, _CEPSTRA : _CEPSTRA + 2] = 0
+    values, spans = contours(passage, spans, tracks, bands @ weights.total, FRAME_RATE, _CEPSTRA + 1)
+    coarse = values[:, _COARSE]
+    onsets = np.sqrt(time_to_reach(moments[:, 2] ** 0.6, spans * FRAME_RATE, _ONSETS) / FRAME_RATE)
+    parts = (
+        values[:, : _COARSE.start],
+        (coarse[:, ::2] + coarse[:, 1::2]) / 2,
+        values[:, _COARSE.stop :],
+        onsets,
+    )
+    return np.concatenate(parts, axis=1), spans
 
 
 def cochlear(passage: Passage, spans: Floats) -> Floats:
@@ -84,5 +115,5 @@ def mfcc(passage: Passage, spans: Floats) -> Floats:
         spectrum = librosa.stft(x, n_fft=512, hop_length=hop, win_length=400, center=False)
         parts.append(bands @ np.abs(spectrum) ** 2 / np.float32(256 * 150))  # 150 is the window's energy
     power = np.hstack(parts)
-    cepstra = librosa.feature.mfcc(S=10 * np.log10(power + np.float32(_FLOOR / 100)), n_mfcc=_MFCCS)
+    cepstra = librosa.feature.mfcc(S=10 * np.log10(power + _FLOOR / 100), n_mfcc=_MFCCS)
     return contours(passage, spans, np.ascontiguousarray(cepstra.T), power.sum(0), RATE / hop, _MFCCS)[0]

@@ -34,7 +34,7 @@ def _rectify(x: Singles, low_pass: Singles, triangle: Singles, out: Singles) -> 
 
 def rectified(sound: Sound, first: int, last: int, gain: float) -> Singles:
     """The mean absolute value around the start of each tick from sample `first` to `last`, in model units."""
-    out = np.empty(-((first - last) // TICK), np.float32)
+    out = np.empty((last - first + _REACH) // TICK + 2, np.float32)  # until the filters have run out
     for tick in range(0, len(out), BLOCK // TICK):
         part, start = out[tick : tick + BLOCK // TICK], first + tick * TICK
         block = sound.read(start - TICK - _REACH, start + len(part) * TICK + _REACH)

@@ -24,7 +24,7 @@ def envelope(
     """What the sketch smooths, at 1 kHz: the mean firing rate above rest, or the rectified waveform."""
     gain = presentation_gain(active_rms(sound), level, calibration)
     if not cochlea:
-        return rectified(sound, 0, sound.samples + RATE // 100, gain)
+        return rectified(sound, 0, sound.samples, gain)
     ear = Cochlea(RATE, n_channels, gain=gain)
     return ear.listen(sound, 0, sound.samples + RECOVERY, rate=False, summed=True).summed
 

@@ -66,6 +66,16 @@ class Prominence(Drawable):
         paths = np.split(self._points, self._bounds[1:])[:-1]
         return [Ridge(path[:, 0], self.widths[: len(path)], path[:, 1]) for path in paths]
 
+    def between(self, start: float, end: float, shift: float = 0.0) -> "Prominence":
+        """The events from `start` to `end`, `shift` seconds later. One whose parent is left out is a root."""
+        a, b = np.searchsorted(self.times, [start, end])
+        parents, bounds = self.parents[a:b], self._bounds[a : b + 1]
+        parents = np.where((a <= parents) & (parents < b), parents - a, -1)
+        points = self._points[bounds[0] : bounds[-1]] + np.array([shift, 0])
+        return Prominence(
+            self.times[a:b] + shift, self.scores[a:b], parents, self.widths, bounds - bounds[0], points
+        )
+
     def panels(self) -> dict[str, Any]:
         return {"sketches": {"events": self.drawn_over(None, None)}}
 

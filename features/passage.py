@@ -56,8 +56,12 @@ class Passage:
         return find_events(self.response.summed)
 
     @cached_property
+    def envelope_ncm(self) -> Singles:
+        return rectified(self.sound, self.first, self.last, self.gain)
+
+    @cached_property
     def events_ncm(self) -> Prominence:
-        return find_events(rectified(self.sound, self.first, self.last + RATE // 100, self.gain))
+        return find_events(self.envelope_ncm)
 
     @cached_property
     def octaves(self) -> Floats:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..auditory.kernels import Floats
 from ..auditory.sound import Readable
 from ..corpora import AudioError, FatalAudioError, open_audio, sample_span
+from ..corpora.text import cause
 from .passage import passages
 from .sets import AUDIO_SETS
 from .settings import FeatureSettings
@@ -109,8 +110,8 @@ def measure_file(request: Request, sets: Sequence[str], settings: FeatureSetting
     try:
         with open_audio(request.path, request.channel) as recording:
             found = measure(recording, request.times, sets, settings)
-            found.warnings += getattr(recording, "warnings", [])
+            found.warnings += recording.warnings
             return found
     except AudioError as error:
-        faults = dict.fromkeys(range(len(request.rows)), str(error).removeprefix(f"{request.path}: "))
+        faults = dict.fromkeys(range(len(request.rows)), cause(error, request.path))
         return Measured({}, faults, fatal=isinstance(error, FatalAudioError))

@@ -1,4 +1,7 @@
 from .comparison import compare as compare
+from .events import Events as Events
+from .events import corpus_events as corpus_events
+from .events import interval_scores as interval_scores
 from .extraction import Extraction as Extraction
 from .extraction import extract_features as extract_features
 from .extraction import normalise_by as normalise_by
@@ -7,6 +10,7 @@ from .models import Prediction as Prediction
 from .models import load_model as load_model
 from .models import predict as predict
 from .models import train as train
+from .picture import plot_recording as plot_recording
 from .results import Comparison as Comparison
 from .statistics import Anova as Anova
 from .statistics import anova as anova

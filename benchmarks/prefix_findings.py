@@ -97,7 +97,7 @@ class Study:
     def findings(self) -> pd.DataFrame:
         """A row for each design and contrast. Where a t test stands in for the ANOVA, `f` is t squared."""
         tests = {}
-        for test in self.tests.query("test == 'difference'").to_dict("records"):
+        for test in self.tests.query("test == 'difference' and decides").to_dict("records"):
             versus = MODELS[test["versus_features"], test["versus_classifier"]]
             tests[test["design"], test["metric"], test["model"], versus] = test
             flipped = {"estimate": -test["estimate"], "ci_low": -test["ci_high"], "ci_high": -test["ci_low"]}

@@ -160,9 +160,9 @@ def _add_methods(page: Page, study: Study) -> None:
         "training fold. The RVM's kernel has gamma = 1/(d·w²), where w is the mean standard deviation of "
         "the d training features; the paper sets the width to w but gives no formula. Nor does it give the "
         "primal sketch's filter widths, so those are cochlearn's. Differences were tested by the paper's "
-        "ANOVA, with speaker as the random factor, wherever every speaker has a score. Otherwise AUC was "
-        "tested by a paired bootstrap, and vector counts by a t test over folds, corrected for their "
-        "overlap. tests.csv has every pair, with Holm-adjusted p."
+        "ANOVA, with speaker as the random factor, in the per-speaker design. A pooled model's speakers "
+        "are not independent, so its AUC was tested by a paired bootstrap, and vector counts by a t test "
+        "over folds, corrected for their overlap. tests.csv has every pair, with Holm-adjusted p."
     )
     page.paragraph(f"Versions: {', '.join(f'{name} {v}' for name, v in settings['versions'].items())}.")
 

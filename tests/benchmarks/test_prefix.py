@@ -49,7 +49,7 @@ def test_every_anova_agrees_with_statsmodels(study):
     anova = pytest.importorskip("statsmodels.stats.anova")
     scores = read(study, "scores").query("design == 'per speaker'")
     findings = read(study, "findings").query("design == 'per speaker'")
-    assert len(findings) == 10
+    assert len(findings) == (read(study, "findings")["method"] == "anova").sum() == 10
     for row in findings.itertuples():
         pair = scores[scores["model"].isin([row.first, row.second])]
         table = anova.AnovaRM(pair, row.metric, "group", ["model"], aggregate_func="mean").fit().anova_table

@@ -6,9 +6,9 @@ from .filterbank import gammatone as gammatone
 from .haircell import meddis as meddis
 from .periodicity import Pitch as Pitch
 from .periodicity import pitch as pitch
-from .rhythm import envelope as envelope
 from .rhythm import prominence as prominence
 from .rhythm import rhythmogram as rhythmogram
+from .rhythm import sound_events as sound_events
 from .sketch import Prominence as Prominence
 from .sketch import Rhythmogram as Rhythmogram
 from .sketch import Ridge as Ridge

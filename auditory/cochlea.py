@@ -12,7 +12,7 @@ from .filterbank import centre_frequencies, design_filters
 from .haircell import find_fibre
 from .kernels import TICK, Floats, Singles, run_cochlea
 from .lanes import LANES
-from .level import LEVEL, active_rms, presentation_gain
+from .level import LEVEL, presentation_gain, survey
 from .pictures import Drawable
 from .sound import RATE, Sound, check_rate
 from .validation import NOT_FINITE, positive, waveform, within
@@ -191,7 +191,7 @@ def cochleagram(
     (32, 200)
     """
     sound = Sound.of(x, fs)
-    gain = presentation_gain(active_rms(sound), level, calibration)
+    gain = presentation_gain(survey(sound).rms, level, calibration)
     ear = Cochlea(RATE, n_channels, low=low, high=high, fibre=fibre, gain=gain, frame_rate=frame_rate)
     rate = ear.listen(sound, 0, sound.samples).rate
     return Cochleagram(rate.T, (np.arange(len(rate)) + 0.5) / frame_rate, ear.centres, gain)

@@ -1,16 +1,19 @@
-"""The level of the active speech, and the gain that presents it to the ear."""
+"""The first pass over a sound: its level, and the gain that presents it to the ear."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
 from .kernels import Floats, Singles
-from .sound import Sound
+from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
 
 LEVEL = 75.0
 """The default presentation level in dB SPL: a raised voice at a metre, or speech over headphones."""
+GRID = 1280
+"""A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
 _UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units
 _HOP, _HOPS = 16, 32  # power is measured over 32 ms, every millisecond
 _MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active; the margin of ITU-T P.56
@@ -58,15 +61,32 @@ def _active_power(tally: Floats) -> float:
     return level
 
 
-def active_rms(sound: Sound) -> float:
-    """The RMS of the active speech. Pauses, surrounding silence and a DC offset do not change it."""
+class Survey(NamedTuple):
+    """What a first pass over a sound finds."""
+
+    rms: float
+    """Of the active speech. Pauses, surrounding silence and a DC offset do not change it."""
+    origin: int
+    """The sample, at or just before 0, where analysis starts, so that the highest sample falls on `GRID`.
+
+    Which of two near-equal peaks survives widening can turn on where the frames fall. Tying the frames
+    to the sound keeps the silence before it from deciding that.
+    """
+
+
+def survey(sound: Sound) -> Survey:
+    """Measure a sound before the ear hears it."""
     tally, window = np.zeros((4096, 2)), _HOP * _HOPS
+    highest, place, first = 0.0, 0, _HOP - window
     for block in sound.blocks(0, sound.samples + window, overlap=window - _HOP):
         _tally(block, tally)
+        if block[top := int(block.argmax())] > highest:
+            highest, place = block[top], first + top
+        first += BLOCK
     power = _active_power(tally)
     if not math.isfinite(power):
         raise ValueError(NOT_FINITE)
-    return math.sqrt(power)
+    return Survey(math.sqrt(power), -(-place % GRID))
 
 
 def presentation_gain(rms: float, level: float = LEVEL, calibration: float | None = None) -> float:

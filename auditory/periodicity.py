@@ -9,7 +9,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from .kernels import Floats, Singles
-from .level import active_rms
+from .level import survey
 from .sound import BLOCK, RATE, Sound
 
 PITCH_RATE = 100
@@ -133,5 +133,5 @@ def pitch(x: ArrayLike, fs: float) -> Pitch:
     np.float64(110.0)
     """
     sound = Sound.of(x, fs)
-    octaves = track_octaves(sound, 0, sound.samples, active_rms(sound))
+    octaves = track_octaves(sound, 0, sound.samples, survey(sound).rms)
     return Pitch((np.arange(len(octaves)) + 0.5) / PITCH_RATE, np.where(octaves > 0, 2**octaves, np.nan))

@@ -1,10 +1,12 @@
 """From a waveform to its primal sketch, with the cochlea or without it."""
 
+from typing import Any
+
 from numpy.typing import ArrayLike
 
-from .cochlea import TICK_RATE, Cochlea
+from .cochlea import Cochlea
 from .kernels import Singles
-from .level import LEVEL, active_rms, presentation_gain
+from .level import LEVEL, presentation_gain, survey
 from .rectifier import rectified
 from .sketch import WIDTHS, Prominence, Rhythmogram, find_events, smooth_envelope
 from .sound import RATE, Sound
@@ -20,13 +22,14 @@ def envelope(
     n_channels: int = 32,
     level: float = LEVEL,
     calibration: float | None = None,
-) -> Singles:
-    """What the sketch smooths, at 1 kHz: the mean firing rate above rest, or the rectified waveform."""
-    gain = presentation_gain(active_rms(sound), level, calibration)
+) -> tuple[Singles, float]:
+    """What the sketch smooths, at 1 kHz, and its first time: the mean rate above rest, or the rectified wave."""
+    rms, origin = survey(sound)
+    gain = presentation_gain(rms, level, calibration)
     if not cochlea:
-        return rectified(sound, 0, sound.samples, gain)
+        return rectified(sound, origin, sound.samples, gain), origin / RATE
     ear = Cochlea(RATE, n_channels, gain=gain)
-    return ear.listen(sound, 0, sound.samples + RECOVERY, rate=False, summed=True).summed
+    return ear.listen(sound, origin, sound.samples + RECOVERY, rate=False, summed=True).summed, origin / RATE
 
 
 def rhythmogram(
@@ -59,8 +62,10 @@ def rhythmogram(
     (24, 500)
     """
     sound = Sound.of(x, fs)
-    drive = envelope(sound, cochlea=cochlea, n_channels=n_channels, level=level, calibration=calibration)
-    return smooth_envelope(drive, widths, -(-sound.samples * TICK_RATE // RATE))
+    drive, start = envelope(
+        sound, cochlea=cochlea, n_channels=n_channels, level=level, calibration=calibration
+    )
+    return smooth_envelope(drive, widths, start, (0, sound.duration))
 
 
 def prominence(
@@ -85,6 +90,11 @@ def prominence(
     >>> events.times[events.scores.argmax()].round(1)
     np.float64(0.5)
     """
-    sound = Sound.of(x, fs)
-    drive = envelope(sound, cochlea=cochlea, n_channels=n_channels, level=level, calibration=calibration)
-    return find_events(drive, widths)
+    options = {"cochlea": cochlea, "n_channels": n_channels, "level": level, "calibration": calibration}
+    return sound_events(Sound.of(x, fs), widths, **options)
+
+
+def sound_events(sound: Sound, widths: ArrayLike = WIDTHS, **options: Any) -> Prominence:
+    """`prominence` for a `Sound`, which may be too long to hold in memory."""
+    drive, start = envelope(sound, **options)
+    return find_events(drive, widths, start)

@@ -86,7 +86,7 @@ def _maxima(y: Floats, step: int, floor: float, out: Floats) -> int:
             turn, rising = n - 1, True
         elif y[n] - y[n - 1] < -flat:
             if rising and y[turn] > floor:
-                left, top, right = y[turn - 1], y[turn], y[n]
+                left, top, right = y[turn - 1], y[turn], y[turn + 1]
                 shift = 0.5 * (left - right) / (left - 2 * top + right)  # the peak of a parabola
                 out[count, _PLACE] = step * (0.5 * (turn + n - 1) + (shift if n - turn == 1 else 0.0))
                 out[count, _HEIGHT] = top - 0.25 * (left - right) * shift

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .cochlea import TICK_RATE
 from .pictures import Drawable
@@ -66,22 +66,20 @@ class Prominence(Drawable):
         paths = np.split(self._points, self._bounds[1:])[:-1]
         return [Ridge(path[:, 0], self.widths[: len(path)], path[:, 1]) for path in paths]
 
-    def between(self, start: float, end: float, shift: float = 0.0) -> "Prominence":
-        """The events from `start` to `end`, `shift` seconds later. One whose parent is left out is a root."""
+    def between(self, start: float, end: float) -> "Prominence":
+        """The events from `start` to `end`. One whose parent is left out is a root."""
         a, b = np.searchsorted(self.times, [start, end])
         parents, bounds = self.parents[a:b], self._bounds[a : b + 1]
         parents = np.where((a <= parents) & (parents < b), parents - a, -1)
-        points = self._points[bounds[0] : bounds[-1]] + np.array([shift, 0])
-        return Prominence(
-            self.times[a:b] + shift, self.scores[a:b], parents, self.widths, bounds - bounds[0], points
-        )
+        points = self._points[bounds[0] : bounds[-1]]
+        return Prominence(self.times[a:b], self.scores[a:b], parents, self.widths, bounds - bounds[0], points)
 
     def panels(self) -> dict[str, Any]:
-        return {"sketches": {"events": self.drawn_over(None, None)}}
+        return {"sketches": {"Events": (None, self.widths, None, *self.tree())}}
 
-    def drawn_over(self, times: Floats | None, values: Floats | None) -> tuple[Any, ...]:
-        """The events over a rhythmogram, as `ear_figure` takes them."""
-        return times, self.widths, values, [ridge[:2] for ridge in self.ridges], self.parents, self.scores
+    def tree(self) -> tuple[Any, ...]:
+        """Ridges, parents and scores, as `ear_figure` takes them."""
+        return [ridge[:2] for ridge in self.ridges], self.parents, self.scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +89,16 @@ class Rhythmogram(Drawable):
     values: Floats  # (widths, frames)
     times: Floats
     widths: Floats
-    envelope: NDArray[Any]  # at 1 kHz, before smoothing; it may run on past the last frame
+    _envelope: Floats  # before smoothing; it may run on past both ends
+    _start: float
+
+    def with_events(self) -> tuple[Any, ...]:
+        """The rhythmogram and its events, as `ear_figure` takes them."""
+        events = find_events(self._envelope, self.widths, self._start).between(self.times[0], self.times[-1])
+        return self.times, self.widths, self.values, *events.tree()
 
     def panels(self) -> dict[str, Any]:
-        events = find_events(self.envelope, self.widths)
-        return {"sketches": {"rhythmogram": events.drawn_over(self.times, self.values)}}
+        return {"sketches": {"Rhythmogram": self.with_events()}}
 
 
 def check_widths(widths: ArrayLike) -> Floats:
@@ -110,25 +113,29 @@ def check_widths(widths: ArrayLike) -> Floats:
 
 
 def smooth_envelope(
-    envelope: ArrayLike, widths: ArrayLike = WIDTHS, frames: int | None = None
+    envelope: ArrayLike,
+    widths: ArrayLike = WIDTHS,
+    start: float = 0.0,
+    span: tuple[float, float] | None = None,
 ) -> Rhythmogram:
-    """The rhythmogram of an envelope at 1 kHz with zeros around it, or of its first `frames`."""
+    """The rhythmogram of an envelope at 1 kHz that begins at time `start`, or the part of it in `span`."""
     sigma, source = check_widths(widths), finite(waveform(envelope))
-    frames = len(source) if frames is None else frames
     margin = math.ceil(4 * sigma[-1] * TICK_RATE)
-    values = np.empty((len(sigma), max(len(source), frames) + 2 * margin))
+    values = np.empty((len(sigma), len(source) + 2 * margin))
     previous, reached = padded(source, -margin, values.shape[1] - margin, np.float64), 0.0
-    start = previous
+    unsmoothed = previous
     for row, width in zip(values, sigma * TICK_RATE, strict=True):
         if width**2 - reached**2 < 2:  # too small a step for sampled Gaussians to add their variances
-            previous, reached = start, 0.0
+            previous, reached = unsmoothed, 0.0
         smooth(previous, math.sqrt(width**2 - reached**2), row)
         previous, reached = row, width
-    return Rhythmogram(values[:, margin : margin + frames], np.arange(frames) / TICK_RATE, sigma, source)
+    times = start + np.arange(len(source)) / TICK_RATE
+    kept = slice(*np.searchsorted(times + 1e-9, span)) if span else slice(None)
+    return Rhythmogram(values[:, margin:-margin][:, kept], times[kept], sigma, source, start)
 
 
-def find_events(envelope: ArrayLike, widths: ArrayLike = WIDTHS) -> Prominence:
-    """The events of an envelope at 1 kHz with zeros around it.
+def find_events(envelope: ArrayLike, widths: ArrayLike = WIDTHS, start: float = 0.0) -> Prominence:
+    """The events of an envelope at 1 kHz that begins at time `start`, with zeros around it.
 
     Examples
     --------
@@ -143,16 +150,16 @@ def find_events(envelope: ArrayLike, widths: ArrayLike = WIDTHS) -> Prominence:
     grid = 1 << math.ceil(math.log2(sigma[-1] * TICK_RATE))
     edge, overlap, section = 4 * grid, 24 * grid, max(_SECTION, 256 * grid)
     parts = []
-    for start in range(0, len(source), section):
-        first, last = max(start - overlap, -edge), min(start + section + overlap, len(source) + edge)
+    for tick in range(0, len(source), section):
+        first, last = max(tick - overlap, -edge), min(tick + section + overlap, len(source) + edge)
         piece = finite(padded(source, first, last, np.float64))
         scores, parents, bounds, points = trace_ridges(piece, sigma * TICK_RATE, FLOOR)
-        points[:, 0] = (points[:, 0] + first) / TICK_RATE
+        points[:, 0] = start + (points[:, 0] + first) / TICK_RATE
         times = points[bounds[:-1], 0]
         if len(source) <= section:
             return Prominence(times, scores, parents, sigma, bounds, points)
         # Cut between ticks, at an odd fraction, so that rounding never puts an event in both sections.
-        a, b = np.searchsorted(times, (np.array([start, start + section]) - np.pi / 10) / TICK_RATE)
+        a, b = np.searchsorted(times, start + (np.array([tick, tick + section]) - np.pi / 10) / TICK_RATE)
         parent_times = np.where(parents[a:b] < 0, np.nan, times[parents[a:b]])
         parts.append(
             (times[a:b], scores[a:b], parent_times, np.diff(bounds[a : b + 1]), points[bounds[a] : bounds[b]])

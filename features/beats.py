@@ -37,7 +37,9 @@ def prominence_names(settings: FeatureSettings) -> list[str]:
 def _aligned(events: Prominence, passage: Passage, spans: Floats) -> Floats:
     """Each token's event scores in order of time, with the greatest in the middle and zeros to fill."""
     side = passage.settings.n_neighbours
-    centres = events.centres.clip(1e-3, (passage.last - passage.first) / RATE - 1e-3)
+    centres = events.centres.clip(
+        1e-3 - passage.first / RATE, passage.sound.duration - passage.first / RATE - 1e-3
+    )
     rows = np.zeros((len(spans), 2 * side + 1))
     for row, (start, end) in zip(rows, spans.tolist(), strict=True):
         scores = events.scores[(start <= centres) & (centres < end)]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..auditory.cochlea import FRAME_RATE, Cochlea, Response
 from ..auditory.kernels import Floats, Singles
-from ..auditory.level import active_rms, presentation_gain
+from ..auditory.level import GRID, presentation_gain, survey
 from ..auditory.periodicity import track_octaves
 from ..auditory.rectifier import rectified
 from ..auditory.rhythm import RECOVERY
@@ -21,7 +21,6 @@ SECTION = 30.0
 """A longer recording is analysed in equal sections of at most this many seconds, and only where needed."""
 _SETTLE = 2.0  # seconds after which hair cell and sketch have forgotten where the analysis began
 _OVERHANG = 1.0  # seconds that a token may reach out of its section
-_GRID = 1280  # passages start on the frame grids of the whole recording: 5, 10 and 16 ms
 
 
 @dataclass
@@ -91,7 +90,7 @@ def passages(
     A token's passage follows from its own span and the recording's length, never from other tokens.
     """
     sound = Sound.reading(recording)
-    rms = active_rms(sound)
+    rms, origin = survey(sound)
     size = sound.duration / max(np.ceil(sound.duration / SECTION), 1)
     members: dict[tuple[int, int], list[int]] = {}
     for index, (start, end) in enumerate(spans.tolist()):
@@ -99,7 +98,7 @@ def passages(
         low, high = section - _OVERHANG, section + size + _OVERHANG
         if start < low or end > high:
             low, high = start, end
-        first = max(int((low - _SETTLE) * RATE) // _GRID * _GRID, 0)
+        first = origin + max(int((low - _SETTLE) * RATE) // GRID * GRID, 0)
         members.setdefault((first, min(int((high + _SETTLE) * RATE), sound.samples)), []).append(index)
     for (first, last), indices in members.items():
         yield (

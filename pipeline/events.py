@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..auditory import Prominence, Sound, envelope, find_events
+from ..auditory import Prominence, Sound, sound_events
 from ..auditory.kernels import Floats
 from ..corpora import (
     AudioError,
@@ -91,7 +91,7 @@ def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
     path, channel = task.request.path, task.request.channel
     try:
         with open_audio(path, channel) as recording:
-            events = find_events(envelope(Sound.reading(recording), cochlea=cochlea, calibration=calibration))
+            events = sound_events(Sound.reading(recording), cochlea=cochlea, calibration=calibration)
             duration, heard = recording.frames / recording.fs, _Heard(warnings=list(recording.warnings))
     except AudioError as error:
         return _Heard(fault=error)

@@ -79,15 +79,13 @@ def plot_recording(
         for warning in recording.warnings:
             warnings.warn(warning, stacklevel=2)
 
-    offset, sketches = passage.first / RATE, {}
-    for title, envelope, events in (
-        ("Rhythmogram with the cochlea", response.summed, passage.events),
-        ("Rhythmogram without the cochlea", envelope_ncm, passage.events_ncm),
-    ):
-        smoothed = smooth_envelope(envelope)
-        inside = slice(*np.searchsorted(smoothed.times + offset, [start, end]))
-        seen = events.between(start - offset, end - offset, shift=offset)
-        sketches[title] = seen.drawn_over(smoothed.times[inside] + offset, smoothed.values[:, inside])
+    offset = passage.first / RATE
+    sketches = {
+        f"Rhythmogram {how} the cochlea": smooth_envelope(
+            envelope, start=offset, span=(start, end)
+        ).with_events()
+        for how, envelope in (("with", response.summed), ("without", envelope_ncm))
+    }
     times = (np.arange(len(response.rate)) + 0.5) / FRAME_RATE + offset
     inside = slice(*np.searchsorted(times, [start, end]))
     centres = centre_frequencies(passage.settings.n_channels, LOW, HIGH)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -35,3 +36,26 @@ def cochlearn(tmp_path_factory):
         return subprocess.run(command, capture_output=True, text=True, cwd=cwd, **options)
 
     return run
+
+
+def _babble(seconds=2.0, fs=16000, seed=0):
+    """Synthetic syllables: harmonics under 6 kHz with a moving pitch, the same sound at any rate."""
+    rng = np.random.default_rng(seed)
+    t = np.arange(round(seconds * fs)) / fs
+    x = np.zeros(len(t))
+    start = 0.1
+    while start + 0.35 < seconds:
+        length, f0, formant, height = rng.uniform([0.08, 140, 400, 0.3], [0.22, 220, 2000, 1])
+        inside = slice(*np.searchsorted(t, [start, start + length]))
+        u = t[inside] - start
+        harmonics = np.arange(1, 24)[:, None]
+        weights = 1 / harmonics + 1 / (1 + ((harmonics * f0 - formant) / 200) ** 2)
+        wave = (weights * np.sin(2 * np.pi * harmonics * f0 * (u + u**2 / 4) + harmonics**2)).sum(0)
+        x[inside] = 0.05 * height * wave * np.sin(np.pi * u / length) ** 2
+        start += length + rng.uniform(0.02, 0.15)
+    return x
+
+
+@pytest.fixture(scope="session")
+def babble():
+    return _babble

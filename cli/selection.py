@@ -13,7 +13,10 @@ def _option(kind: Any, metavar: str, help: str) -> Any:
     return Annotated[kind | None, typer.Option(metavar=metavar, help=help)]
 
 
-Channel = _option(list[str], "N|SPEAKER=N", "The channel to read, from 1, or each speaker's: A=1,B=2.")
+Channel = Annotated[
+    list[str] | None,
+    typer.Option(metavar="N|SPEAKER=N", help="The channel to read, from 1, or each speaker's: A=1,B=2."),
+]
 
 _OPTIONS = {
     "tier": _option(str, "NAME", "Make a token of each interval of this tier that is not silent."),

@@ -1,9 +1,13 @@
+from .alignment import Alignment as Alignment
+from .alignment import align_corpus as align_corpus
 from .audio import AudioError as AudioError
 from .audio import FatalAudioError as FatalAudioError
 from .audio import Recording as Recording
 from .audio import open_audio as open_audio
 from .audio import read_audio as read_audio
 from .audio import sample_span as sample_span
+from .checks import CorpusReport as CorpusReport
+from .checks import check_corpus as check_corpus
 from .columns import class_labels as class_labels
 from .columns import find_column as find_column
 from .columns import numeric_column as numeric_column

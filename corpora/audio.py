@@ -49,7 +49,7 @@ class Recording:
     def __init__(self, path: StrPath, channel: int | None = None) -> None:
         self.path, self.channel = os.fspath(path), channel
         if not os.path.isfile(self.path):
-            raise FatalAudioError(f"{path}: no such audio file")
+            raise FatalAudioError(f"{path}: no such audio file; correct the path, or restore the file")
         try:
             self._file = soundfile.SoundFile(self.path)
         except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: headerless, named .raw

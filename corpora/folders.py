@@ -12,6 +12,7 @@ from .labels import ANNOTATION_SUFFIXES, read_transcript
 from .output import StrPath
 from .text import fold, tidy
 
+NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"
 MAX_FILES = 5_000_000
 
 # The last few cannot be read, and are here so that they are reported and not overlooked.

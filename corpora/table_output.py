@@ -1,6 +1,7 @@
 """Write tables as CSV, TSV, Parquet or Excel workbooks."""
 
 import re
+from contextlib import suppress
 from math import isfinite
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import pyarrow.csv
 from .columns import as_text
 from .formulas import defuse
 from .output import StrPath, staged_file
+from .tables import read_table
+
+SKIPPED_COLUMNS = ["path", "start", "end", "speaker", "reason"]
 
 _SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
@@ -23,6 +27,15 @@ def check_table_name(path: StrPath) -> None:
         raise ValueError(f"{path}: a table's name must end in {', '.join(_SUFFIXES[:-1])} or {_SUFFIXES[-1]}")
     if Path(path).is_dir():
         raise ValueError(f"{path}: this is a folder; give a file name")
+
+
+def protect_other_table(path: StrPath, columns: list[str]) -> None:
+    """Raise `ValueError` unless `path` is free, or holds an earlier report with just these columns."""
+    check_table_name(path)
+    with suppress(ValueError):
+        if not Path(path).exists() or read_table(path).columns.tolist() == columns:
+            return
+    raise ValueError(f"{path}: this file is not an earlier report, so it is not replaced; move it first")
 
 
 def _columns(frame: pd.DataFrame) -> list[tuple[pd.Series, bool]]:

@@ -12,11 +12,22 @@ import pandas as pd
 
 from .audio import open_audio
 from .columns import as_text, column_named, numeric_column, one_spelling
-from .folders import AUDIO_SUFFIXES, File, beside, first_annotation, locate, pair_up, scan, speaker_of
+from .folders import (
+    AUDIO_SUFFIXES,
+    NO_AUDIO,
+    File,
+    beside,
+    first_annotation,
+    locate,
+    pair_up,
+    scan,
+    speaker_of,
+)
 from .intervals import Token, Wanted, Within, select
 from .joins import join_table, name_fields, read_words
 from .labels import SAMPLE_SUFFIXES, annotation_files, read_tiers
 from .output import StrPath
+from .table_output import SKIPPED_COLUMNS
 from .tables import read_table
 from .text import cause, fold, listing
 
@@ -46,6 +57,14 @@ class Corpus:
     tokens: pd.DataFrame
     skipped: pd.DataFrame
     inputs: tuple[Path, ...] = ()
+
+
+class NoTokensError(ValueError):
+    """A selection that leaves no token. `skipped` is as in `Corpus`."""
+
+    def __init__(self, message: str, skipped: pd.DataFrame | None = None) -> None:
+        super().__init__(message)
+        self.skipped = pd.DataFrame(columns=SKIPPED_COLUMNS) if skipped is None else skipped
 
 
 @dataclass
@@ -107,7 +126,7 @@ def _from_folder(
     paired = {path for paths in candidates for path in paths}
     for file in other.annotations:
         if file.path not in paired and file.suffix != ".txt":
-            account.skip_file(file.path, "no audio: no recording has this name", speaker_of(file))
+            account.skip_file(file.path, NO_AUDIO, speaker_of(file))
     columns = {
         "path": [file.path for file in folder.recordings],
         "speaker": list(map(speaker_of, folder.recordings)),
@@ -194,7 +213,7 @@ def _from_tiers(
 def _add_columns(tokens: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     """Add or replace columns. An interval's own text moves to ``text`` when another label takes its place."""
     displaced = "label" in added and "label" in tokens and "text" not in tokens
-    if displaced and not tokens["label"].equals(tokens.get("word")):
+    if displaced and not ("word" in tokens and tokens["label"].equals(tokens["word"])):
         tokens = tokens.assign(text=tokens["label"])
     order = list(dict.fromkeys([*tokens.columns, *added.columns]))
     return pd.concat([tokens.drop(columns=added.columns, errors="ignore"), added], axis=1)[order]
@@ -315,7 +334,7 @@ def load_corpus(
     if "path" in tokens and (channel is not None or "channel" in tokens):
         tokens["channel"] = _channels(tokens, channel, name)
 
-    skipped = pd.DataFrame(account.skips, columns=["path", "start", "end", "speaker", "reason"])
+    skipped = pd.DataFrame(account.skips, columns=SKIPPED_COLUMNS)
     if tokens.empty:
         why = "nothing fits the selection" if narrowed or tier else "there are no rows"
         if len(skipped):
@@ -323,7 +342,7 @@ def load_corpus(
                 skipped["reason"] == skipped["reason"].mode()[0], ["path", "reason"]
             ].iloc[0]
             why = f"{len(skipped):,} skipped, such as {path or 'a row'}: {reason}"
-        raise ValueError(f"{name}: no tokens: {why}")
+        raise NoTokensError(f"{name}: no tokens: {why}", skipped)
     skipped = skipped.astype({"path": str, "start": float, "end": float, "speaker": str, "reason": str})
     return Corpus(tokens, skipped, tuple(map(Path, dict.fromkeys(account.inputs))))
 

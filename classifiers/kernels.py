@@ -53,9 +53,12 @@ class Kernel:
             values = np.asarray(self.name(X, vectors), dtype=np.float64)
             if values.shape != (len(X), len(vectors)) or not np.isfinite(values).all():
                 raise ValueError("kernel(A, B) must return finite values, of shape (len(A), len(B))")
-            return np.ascontiguousarray(values.T)
+            return values.T.copy()
         if self.name == "poly":
-            return (self.gamma * vectors @ X.T + self.coef0) ** self.degree
+            values = self.gamma * vectors @ X.T + self.coef0
+            if abs(values).max() > 1e60 ** (1 / self.degree):
+                raise ValueError("the polynomial kernel's values are too large; standardise the features")
+            return values**self.degree
         if self.name == "linear":
             return (vectors - self.centre) @ (X - self.centre).T
         values = log_rbf(vectors - self.centre, X - self.centre, self.gamma)

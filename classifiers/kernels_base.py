@@ -14,6 +14,7 @@ from .kernels import Floats, Indices
 
 MAX_ROWS = 100_000
 MAX_CLASSES = 200
+_MAX_VALUE = 1e30  # the solvers take eighth powers of the features
 _PREDICTION_ROWS = 512  # rows are predicted in blocks, so that memory does not grow with their number
 
 
@@ -64,6 +65,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
         checked: Any = validate_data(self, X, y, reset=reset, dtype=np.float64, order="C")  # pyright: ignore[reportArgumentType]
         if checked[1].dtype.kind not in "biuU":  # these are always classes, and the check is slow
             check_classification_targets(checked[1])
+        if max(checked[0].max(), -checked[0].min()) > _MAX_VALUE:
+            raise ValueError(f"features past {_MAX_VALUE:g} are too large; standardise them")
         return checked
 
     def _training_set(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Indices]:

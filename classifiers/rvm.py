@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
 
 from .kernels import Floats, Indices, Kernel, width_rule
 from .kernels_base import KernelMachine, check_size
@@ -113,6 +114,7 @@ class RVMClassifier(KernelMachine):
             raise ValueError(f"a precomputed kernel must be square, not {X.shape[0]} by {X.shape[1]}")
         return self._learn(Examples.collect(X, self._counts(codes, sample_weight)), None)
 
+    @available_if(lambda self: self.kernel != "precomputed")
     def partial_fit(
         self,
         X: ArrayLike,
@@ -123,13 +125,10 @@ class RVMClassifier(KernelMachine):
         """Add rows to those seen so far, and continue from the current model.
 
         Earlier rows are remembered, so nothing is forgotten and any of them may yet become a vector.
-        Give `classes` in the first call, unless that batch holds them all.
+        Give `classes` in the first call, unless that batch holds them all. The width rule, or the search
+        for a width, is applied afresh. Not available with a precomputed kernel.
         """
         self._check_parameters()
-        if self.kernel == "precomputed":
-            raise ValueError(
-                "partial_fit needs the rows themselves; use a callable kernel, not a precomputed one"
-            )
         first = not hasattr(self, "vector_indices_")
         if not first and not hasattr(self, "_examples"):
             raise ValueError(

@@ -1,6 +1,5 @@
 """An independent check on the RVM: the sklearn-rvm package, behind the same interface."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -51,9 +50,7 @@ class EMRVMClassifier(KernelMachine):
         self.intercept_ = np.zeros(len(positives))
         for output, positive in enumerate(positives):
             machine: Any = EMRVC(gamma=self.gamma_, max_iter=self.max_iter)  # pyright: ignore[reportArgumentType]
-            with warnings.catch_warnings(
-                action="ignore", category=RuntimeWarning
-            ):  # its line search takes log(0)
+            with np.errstate(divide="ignore", invalid="ignore"):  # its line search takes log(0)
                 machine.fit(X, (codes == positive).astype(int))
             biased = int(machine.bias_used)
             self.intercept_[output] = machine.mu_[:biased].sum()

@@ -15,13 +15,13 @@ from .rvm_updates import LEAST_GAIN, addition_gains, refine
 BIAS = -1  # the number of the constant basis function
 MAX_VECTORS = 1_000  # in one machine
 
-_STORED_ROWS = 2_000  # up to here the whole kernel matrix is kept, and every pass screens all of it
-_BATCH = 1_000  # past that, a pass screens this many basis functions,
+_STORED_ROWS = 3_000  # up to here the whole kernel matrix is kept, and every pass screens all of it
+_BATCH = 500  # past that, a pass screens this many basis functions,
 _BLOCK = 1_000_000  # whose values are made this many at a time,
 _QUIET_BATCHES = 4  # and so many passes in a row must find nothing
 _CANDIDATES = 32  # join the working set in a pass, and one more for every two in the model
 _ROUNDS = 4  # relinearisations in a pass
-_TOLERANCE = 0.05  # nats; a pass that gains less, times the number of batches, has found nothing
+_TOLERANCE = 0.05  # nats; a pass that gains less has found nothing; more for large training sets
 _SEPARABLE = 0.4  # the share of the labels' variance left unexplained, below which maxima are many
 _FEW = 6  # basis functions; so small a model has few maxima
 _BOOST = 1.5
@@ -80,12 +80,12 @@ def climb(
     model = np.zeros((5, len(start.indices)))
     model[:3] = start.indices, start.variances, start.weights
     highest, stalls, quiet, passes, patience = -np.inf, 0, 0, 0, min(basis.batches, _QUIET_BATCHES)
-    tolerance = _TOLERANCE * basis.batches
+    tolerance = _TOLERANCE * (1 + basis.batches) / 2
     while True:
         phi = basis.take(model[0].astype(np.intp))
         boost = _BOOST if passes <= boosted_passes else 1.0
         evidence, promised, factor, floored, b, residual = refine(
-            phi, model, totals, hits, passes and _ROUNDS, boost
+            phi, model, totals, hits, passes and _ROUNDS, tolerance, boost
         )
         model = model[:, : len(factor)]
         indices = model[0].astype(np.intp)
@@ -107,9 +107,10 @@ def climb(
         gains[indices] = 0.0
         ranked = np.argsort(-gains)[: _CANDIDATES + len(indices) // 2]
         ranked = ranked[gains[ranked] > LEAST_GAIN]
-        candidates = np.zeros((5, len(ranked)))
-        candidates[0] = np.where(ranked == basis.size, BIAS, ranked)
-        model, passes = np.concatenate([model, candidates], axis=1), passes + 1
+        grown = np.zeros((5, len(indices) + len(ranked)))
+        grown[:, : len(indices)] = model
+        grown[0, len(indices) :] = np.where(ranked == basis.size, BIAS, ranked)
+        model, passes = grown, passes + 1
 
 
 def escape(basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int) -> Machine:

@@ -271,9 +271,9 @@ def _model_first(phi: Floats, model: Floats) -> int:
 
 @_entry
 def refine(
-    phi: Floats, model: Floats, totals: Floats, hits: Floats, rounds: int, boost: float
+    phi: Floats, model: Floats, totals: Floats, hits: Floats, rounds: int, tolerance: float, boost: float
 ) -> tuple[float, float, Floats, Floats, Floats, Floats]:
-    """Raise the evidence over a working set, relinearising up to `rounds` times.
+    """Raise the evidence over a working set, relinearising up to `rounds` times or to within `tolerance`.
 
     `model` has five rows: the basis functions' numbers, v, w, and room for the previous v and w. It and
     `phi` are changed in place, and sorted so that the basis functions in the model come first. A `boost`
@@ -315,7 +315,7 @@ def refine(
         if gained == 0:
             break
         promised, previous, retreats = promised + gained, evidence, 0
-        rounds = rounds - 1 if gained > 30 * LEAST_GAIN else 0
+        rounds = rounds - 1 if gained > tolerance / 2 else 0
     return evidence, promised, inverse, floored, b, residual
 
 

@@ -45,7 +45,7 @@ def search_width(
         return model.log_evidence, [model]
 
     if criterion == "evidence" or len(examples.rows) < _FOLDS:
-        kernel, models = _walk(by_evidence, kernel)
+        kernel, models = _walk(by_evidence, examples, kernel)
         return kernel, train(examples, kernel, max_passes, models[0], thorough=True)
 
     folds = deal_folds(examples.counts.argmax(axis=1), _FOLDS, check_random_state(seed))
@@ -65,12 +65,14 @@ def search_width(
             models.append(model)
         return score, models
 
-    kernel, _ = _walk(by_held_out_likelihood, kernel)
+    kernel, _ = _walk(by_held_out_likelihood, examples, kernel)
     return kernel, train(examples, kernel, max_passes, thorough=True)
 
 
 def _walk(
-    evaluate: Callable[[Kernel, list[Model] | None], tuple[float, list[Model]]], origin: Kernel
+    evaluate: Callable[[Kernel, list[Model] | None], tuple[float, list[Model]]],
+    examples: Examples,
+    origin: Kernel,
 ) -> tuple[Kernel, list[Model]]:
     top, first = evaluate(origin, None)
     best = origin, first
@@ -78,6 +80,8 @@ def _walk(
         models, misses = first, 0
         for octave in range(1, _OCTAVES + 1):
             kernel = replace(origin, gamma=origin.gamma * ratio**octave)
+            if ratio > 1 and degeneracy(examples, kernel):
+                break
             score, models = evaluate(kernel, models)
             misses = 0 if score > top else misses + 1
             if score > top:

@@ -20,10 +20,11 @@ _SEARCH_ROWS = 4_000  # the search holds a square matrix, so past this it runs o
 class SVMClassifier(KernelMachine):
     """An RBF support vector machine that tunes itself on its training data.
 
-    Every point of the grid is scored by cross-validated accuracy, and ties go to the least held-out
-    hinge loss. Distances and kernels are shared by all folds, pairs of classes and values of C. The
-    winner is refitted by `sklearn.svm.SVC`. Probabilities come from Platt's sigmoid on the held-out
-    decisions of each pair of classes. Features are used as given: standardise them first.
+    Platt's sigmoid turns each pair of classes' held-out decisions into probabilities, and the point of
+    the grid with the least log loss wins. Classes weigh equally in the margin, since otherwise a rare
+    class that overlaps another is ignored; the sigmoids restore the base rates.
+    Distances are shared by the whole grid, and each kernel matrix by all folds and values of C. The
+    winner is refitted by `sklearn.svm.SVC`. Features are used as given: standardise them first.
 
     Parameters
     ----------
@@ -40,8 +41,8 @@ class SVMClassifier(KernelMachine):
     ----------
     C_, gamma_ : float
         The chosen point.
-    cv_accuracy_ : ndarray of shape (gammas, Cs)
-        Held-out accuracy over the grid, both axes rising.
+    cv_log_loss_ : ndarray of shape (gammas, Cs)
+        The pairs' mean held-out log loss over the grid, both axes rising.
     vector_indices_ : ndarray of shape (vectors,)
         The training rows that are support vectors.
     support_vectors_ : ndarray of shape (vectors, features)
@@ -87,10 +88,13 @@ class SVMClassifier(KernelMachine):
         folds = _grouped_folds(codes, groups, self.cv, random)
         folds = deal_folds(codes[rows], self.cv, random) if folds is None else folds[rows]
         gammas, centred = factors * width_rule(X), X - X.mean(axis=0)
-        self.cv_accuracy_, (g, c), self.sigmoids_ = _search(centred[rows], codes[rows], folds, gammas, Cs)
+        costs = len(codes) / len(self.classes_) / np.bincount(codes)
+        self.cv_log_loss_, sigmoids = _search(centred[rows], codes[rows], folds, gammas, Cs, costs)
+        g, c = divmod(int(self.cv_log_loss_.argmin()), len(Cs))
+        self.sigmoids_ = sigmoids[g, c].copy()
         self.gamma_, self.C_ = float(gammas[g]), float(Cs[c])
 
-        machine: Any = SVC(C=self.C_, gamma=self.gamma_).fit(centred, codes)  # pyright: ignore[reportArgumentType]
+        machine: Any = SVC(C=self.C_, gamma=self.gamma_, class_weight="balanced").fit(centred, codes)  # pyright: ignore[reportArgumentType]
         self.vector_indices_ = machine.support_.astype(np.intp)
         self.support_vectors_ = X[self.vector_indices_]
         # SVC packs the pairs' coefficients, and with several classes favours each pair's earlier one.
@@ -145,37 +149,23 @@ def _grouped_folds(
 
 
 def _search(
-    X: Floats, codes: Indices, folds: Indices, gammas: Floats, Cs: Floats
-) -> tuple[Floats, tuple[int, int], Floats]:
-    """The grid's accuracies, the position of its best point, and the sigmoids at that point."""
-    order = np.argsort(folds, kind="stable")
-    X, codes, classes = X[order], codes[order], int(codes.max()) + 1
-    edges = np.append(np.unique(folds[order], return_index=True)[1], len(X))
-    members = [np.flatnonzero((codes == a) | (codes == b)) for a, b in _pairs(classes)]
-    signs = [np.where(codes[rows] == codes[rows].max(), 1.0, -1.0) for rows in members]
-    # In units of the widest kernel, so that single precision holds whatever the features' scale.
-    exponents = np.minimum(log_rbf(X, X, gammas[0]), 0, dtype=np.float32)
-    accuracy = np.empty((len(gammas), len(Cs)))
-    best, best_score = None, None
-    for g, gamma in enumerate(gammas):
-        K = np.exp(np.maximum(exponents * np.float32(gamma / gammas[0]), -40))
-        votes, hinge, held_out = np.zeros((classes, len(Cs), len(X)), dtype=np.int16), np.zeros(len(Cs)), []
-        for (a, b), rows, sign in zip(_pairs(classes), members, signs, strict=True):
-            decisions = np.empty((len(Cs), len(X)))
-            held_out_decisions(K, rows, sign, edges, Cs, decisions)
-            votes[b] += decisions > 0
-            votes[a] += decisions <= 0
-            held_out.append(decisions[:, rows])
-            hinge += np.maximum(0, 1 - sign * held_out[-1]).sum(axis=1)
-        accuracy[g] = (votes.argmax(axis=0) == codes).mean(axis=1)
-        for c in range(len(Cs)):
-            if best_score is None or (accuracy[g, c], -hinge[c]) > best_score:
-                best, best_score = (
-                    ((g, c), [pair[c].copy() for pair in held_out]),
-                    (accuracy[g, c], -hinge[c]),
-                )
-    assert best is not None
-    return accuracy, best[0], np.array([fit_sigmoid(*pair) for pair in zip(best[1], signs, strict=True)])
+    X: Floats, codes: Indices, folds: Indices, gammas: Floats, Cs: Floats, costs: Floats
+) -> tuple[Floats, Floats]:
+    """The log loss at each point of the grid, and there each pair's sigmoid."""
+    pairs = _pairs(int(codes.max()) + 1)
+    results, cases = np.empty((len(gammas), len(Cs), len(pairs), 3)), 0
+    for pair, (a, b) in enumerate(pairs):
+        rows = np.flatnonzero((codes == a) | (codes == b))
+        signs, cases = np.where(codes[rows] == b, 1.0, -1.0), cases + len(rows)
+        # In units of the widest kernel, so that single precision holds whatever the features' scale.
+        exponents = np.minimum(log_rbf(X[rows], X[rows], gammas[0]), 0, dtype=np.float32)
+        for g, gamma in enumerate(gammas):
+            K = np.exp(np.maximum(exponents * np.float32(gamma / gammas[0]), -40))
+            results[g, :, pair] = [
+                fit_sigmoid(row, signs)
+                for row in held_out_decisions(K, signs * costs[codes[rows]], folds[rows], Cs)
+            ]
+    return results[..., 2].sum(axis=2) / cases, results[..., :2]
 
 
 def _couple(later: Floats, classes: int) -> Floats:

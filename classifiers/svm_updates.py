@@ -29,7 +29,7 @@ def _smo(K: NDArray[np.float32], beta: Floats, error: Floats, low: Floats, high:
     `error` is y - K·beta throughout. Pairs are chosen by second-order gain (Fan, Chen & Lin 2005),
     for a kernel with ones on its diagonal.
     """
-    n = len(beta)
+    n = len(K)
     i = j = 0
     step = top = gap = 0.0
     for _ in range(1000 * n):
@@ -64,24 +64,24 @@ def _smo(K: NDArray[np.float32], beta: Floats, error: Floats, low: Floats, high:
 
 
 @_entry
-def held_out_decisions(
-    K: NDArray[np.float32], rows: Indices, signs: Floats, edges: Indices, Cs: Floats, out: Floats
-) -> None:
-    """Cross-validate one pair of classes, whose rows of K are `rows`, for each of the rising `Cs`.
+def held_out_decisions(K: NDArray[np.float32], costs: Floats, folds: Indices, Cs: Floats) -> Floats:
+    """For each of the rising `Cs`, every row's decision by a machine trained without its fold.
 
-    Fold f is rows edges[f] to edges[f + 1] of K. `out[c]` gets the held-out decision on every row of K.
+    `costs` multiplies C for each row, and has the sign of its class.
     """
-    work = np.empty((5, len(rows)))
-    store = np.empty((len(rows) * len(rows)), dtype=np.float32)
-    train = np.empty(len(rows), dtype=np.uintp)
-    for fold in range(len(edges) - 1):
-        first, last = edges[fold], edges[fold + 1]
+    out, work = np.empty((len(Cs), len(K))), np.empty((6, len(K)))
+    store, train = np.empty(K.size, dtype=np.float32), np.empty(len(K), dtype=np.uintp)
+    y, cost, error, beta, low, high = work[0], work[1], work[2], work[3], work[4], work[5]
+    everywhere, last = np.empty(len(K)), 0
+    for fold in folds:
+        last = max(last, fold)
+    for fold in range(last + 1):
         n = positives = 0
-        for k in range(len(rows)):
-            if not first <= rows[k] < last:
-                train[n], work[0, n], work[1, n], work[2, n] = rows[k], signs[k], signs[k], 0.0
-                n, positives = n + 1, positives + (signs[k] > 0)
-        y, error, beta, low, high = work[0, :n], work[1, :n], work[2, :n], work[3, :n], work[4, :n]
+        for k in range(len(K)):
+            if folds[k] != fold:
+                train[n], y[n], cost[n], beta[n] = k, math.copysign(1.0, costs[k]), costs[k], 0.0
+                error[n] = y[n]
+                n, positives = n + 1, positives + (costs[k] > 0)
         within = store[: n * n].reshape(n, n)
         for j in range(n):
             for k in range(n):
@@ -89,29 +89,33 @@ def held_out_decisions(
         for c in range(len(Cs)):
             bounded = 0
             for k in range(n):
-                bounded += c > 0 and abs(beta[k]) == Cs[c - 1]
+                bounded += c > 0 and beta[k] == cost[k] * Cs[c - 1]
             # Start from the last solution: scaled up if much of it sat at the old bound, else as it is.
             growth = Cs[c] / Cs[c - 1] if 50 * bounded > n else 1.0
             for k in range(n):
-                low[k], high[k] = min(0.0, y[k] * Cs[c]), max(0.0, y[k] * Cs[c])
-                beta[k] = y[k] * Cs[c] if abs(beta[k]) * growth > Cs[c] * (1 - 1e-12) else beta[k] * growth
+                bound = cost[k] * Cs[c]
+                low[k], high[k] = min(0.0, bound), max(0.0, bound)
+                beta[k] = bound if beta[k] * growth / bound > 1 - 1e-12 else beta[k] * growth
                 error[k] = y[k] + growth * (error[k] - y[k])
             intercept = (
                 _smo(within, beta, error, low, high) if 0 < positives < n else 2.0 * (positives > 0) - 1
             )
-            decisions = out[c, first:last]
-            for k in range(last - first):
-                decisions[k] = intercept
-            for j in range(n):
-                coefficient, values = beta[j], K[train[j], first:last]
-                if coefficient != 0:
-                    for k in range(last - first):
-                        decisions[k] += coefficient * values[k]
+            for k in range(len(K)):
+                everywhere[k] = 0.0
+            for k in range(n):
+                everywhere[train[k]] = beta[k]
+            for j in range(len(K)):
+                if folds[j] == fold:
+                    total = intercept
+                    for k in range(len(K)):
+                        total += everywhere[k] * K[j, k]
+                    out[c, j] = total
+    return out
 
 
 @_entry
-def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float]:
-    """The slope and offset of Platt's (1999) sigmoid, with his smoothed targets, by damped Newton steps.
+def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float, float]:
+    """The slope, offset and loss of Platt's (1999) sigmoid, with his smoothed targets.
 
     The slope stays positive, so that chance results on held-out rows never turn the machine round.
     """
@@ -142,6 +146,6 @@ def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float]:
             offset_step = (g_offset - h_mixed * slope_step) / h_offset
         else:
             slope_step, offset_step = slope_step / 2, offset_step / 2
-        if abs(slope_step) + abs(offset_step) < 1e-6:
+        if abs(slope_step) + abs(offset_step) < 1e-5:
             break
-    return slope, offset
+    return slope, offset, least

@@ -1,0 +1,114 @@
+"""The RVM's numbers against independent answers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, softmax
+from scipy.stats import norm
+from sklearn.datasets import make_moons
+from sklearn.metrics import log_loss
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import StandardScaler
+
+from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
+from cochlearn.classifiers.rvm_solver import BIAS, Basis, Machine, climb
+
+X, Y = make_moons(150, noise=0.35, random_state=0)
+K = rbf_kernel(X, gamma=1.0)
+
+
+@pytest.fixture(scope="module")
+def machine():
+    start = Machine.untrained(np.array([BIAS]), np.ones(1))
+    return climb(Basis(K.__getitem__, len(K)), np.ones(len(Y)), Y.astype(float), start, 100)
+
+
+def design(machine):
+    return np.column_stack([K, np.ones(len(K))])[:, machine.indices]
+
+
+def test_mode_covariance_and_evidence_match_a_direct_calculation(machine):
+    phi, v = design(machine), machine.variances
+    best = minimize(lambda w: (w**2 / v).sum() / 2 - log_expit((2 * Y - 1) * (phi @ w)).sum(), 0 * v)
+    p = expit(phi @ best.x)
+    hessian = phi.T * p * (1 - p) @ phi + np.diag(1 / v)
+    np.testing.assert_allclose(machine.weights, best.x, atol=0.02)
+    np.testing.assert_allclose(
+        machine.factor.T @ machine.factor, np.linalg.inv(hessian), rtol=0.02, atol=0.01
+    )
+    assert machine.log_evidence == pytest.approx(-best.fun - np.linalg.slogdet(hessian * v)[1] / 2, abs=0.02)
+
+
+def test_evidence_is_near_the_integral_it_approximates(machine):
+    z = np.random.default_rng(0).standard_normal((20_000, len(machine.weights)))
+    w = machine.weights + 1.3 * z @ machine.factor
+    proposal = norm.logpdf(z).sum(axis=1) - np.linalg.slogdet(1.3 * machine.factor)[1]
+    prior = norm.logpdf(w, scale=np.sqrt(machine.variances)).sum(axis=1)
+    joint = log_expit((2 * Y - 1) * (w @ design(machine).T)).sum(axis=1) + prior
+    assert machine.log_evidence == pytest.approx(np.log(np.exp(joint - proposal).mean()), abs=0.3)
+
+
+def test_no_single_variance_can_raise_the_evidence(machine):
+    """Tipping & Faul's conditions, from their definitions with the full matrix C."""
+    phi, columns = design(machine), np.column_stack([K, np.ones(len(K))])
+    f = phi @ machine.weights
+    b = expit(f) * expit(-f)
+    targets, C = f + (Y - expit(f)) / b, np.diag(1 / b) + phi * machine.variances @ phi.T
+    variances = np.zeros(columns.shape[1])
+    variances[machine.indices] = machine.variances
+    for k, v in zip(columns.T, variances, strict=True):
+        solved = np.linalg.solve(C - v * np.outer(k, k), k)
+        s, q = solved @ k, solved @ targets
+        now, best = ((q * q * u / (1 + u * s) - np.log1p(u * s)) / 2 for u in (v, max(0, (q * q - s) / s**2)))
+        assert best - now < 0.05
+
+
+def test_probabilities_average_over_the_weights():
+    model = RVMClassifier(gamma=1.0).fit(X, Y)
+    new = np.random.default_rng(0).uniform(-2, 3, (200, 2))
+    phi = np.column_stack([rbf_kernel(new, model.relevance_vectors_, gamma=1.0), np.ones(len(new))])
+    mode, factor = np.append(model.dual_coef_, model.intercept_), model.covariance_factor_
+    draws = mode + np.random.default_rng(1).standard_normal((20_000, len(factor))) @ factor
+    averaged = expit(draws @ phi.T).mean(axis=0)
+    error = abs(model.predict_proba(new)[:, 1] - averaged)
+    assert error.max() < 0.02
+    assert error.mean() < abs(expit(phi @ mode) - averaged).mean() / 2
+
+
+def test_several_classes_come_near_the_true_probabilities():
+    random = np.random.default_rng(0)
+    means, shares = 1.2 * random.standard_normal((5, 3)), np.array([0.4, 0.3, 0.15, 0.1, 0.05])
+    y = random.choice(5, 3000, p=shares)
+    x = means[y] + random.standard_normal((3000, 3))
+    truth = softmax(np.log(shares) - ((x[800:, None] - means) ** 2).sum(axis=2) / 2, axis=1)
+    p = RVMClassifier(gamma="evidence").fit(x[:800], y[:800]).predict_proba(x[800:])
+    assert (truth * np.log(truth / p)).sum(axis=1).mean() < 0.02
+    assert p.max(axis=1).mean() == pytest.approx((p.argmax(axis=1) == y[800:]).mean(), abs=0.03)
+
+
+def test_agrees_with_sklearn_rvm():
+    ours, theirs = RVMClassifier().fit(X[:80], Y[:80]), EMRVMClassifier().fit(X[:80], Y[:80])
+    assert ours.gamma_ == pytest.approx(theirs.gamma_)
+    assert abs(ours.predict_proba(X) - theirs.predict_proba(X)).mean() < 0.04
+
+
+def test_the_adapter_predicts_what_sklearn_rvm_does():
+    from sklearn_rvm import EMRVC
+
+    expected = EMRVC(gamma=1.0).fit(X[:40], Y[:40]).predict_proba(X)
+    adapter = EMRVMClassifier(gamma=1.0).fit(X[:40], Y[:40])
+    np.testing.assert_allclose(adapter.predict_proba(X), expected, atol=1e-9)
+    with pytest.raises(ValueError, match="limit of 2,000"):
+        adapter.fit(np.tile(X, (14, 1)), np.tile(Y, 14))
+
+
+def test_vowels_of_new_speakers_are_calibrated_like_the_svm(data):
+    table = pd.read_csv(data / "tabular" / "vowel.csv")
+    train, x = table["split"] == "train", table.filter(regex=r"^x\d")
+    x = StandardScaler().fit(x[train]).transform(x)
+    rvm, svm = (
+        log_loss(table["label"][~train], model.fit(x[train], table["label"][train]).predict_proba(x[~train]))
+        for model in (RVMClassifier(), SVMClassifier())
+    )
+    assert rvm < 1.15 * svm

@@ -40,7 +40,7 @@ def as_text(values: pd.Series) -> pd.Series:
 
 
 def _floats(text: pd.Series) -> np.ndarray:
-    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=False)
+    return pa.array(text).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 
 def numeric_column(table: pd.DataFrame, name: str, source: StrPath = "the table") -> pd.Series:

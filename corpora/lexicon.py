@@ -40,7 +40,11 @@ def read_dictionary(path: StrPath) -> dict[str, list[Pronunciation]]:
         if not fields or line.lstrip().startswith((";;;", "#", "sep=")):
             continue
         # Numbers after the word are probabilities.
-        phones = tuple(field.upper() for field in fields[1:] if not re.fullmatch(r"[\d.]+", field))
+        phones = tuple(
+            field.upper() if field.isascii() else field
+            for field in fields[1:]
+            if not re.fullmatch(r"[\d.]+", field)
+        )
         is_header = not entries and fold(fields[0]) in ("word", "words") and not _PHONES.issuperset(phones)
         if is_header or phones in (("SPN",), ("SIL",)):
             continue

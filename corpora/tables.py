@@ -39,30 +39,36 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in re.finditer(r"[^\n]+\n?|\n", text))
 
 
-def _rows(text: str, separator: str, *, quotes: bool = True, strict: bool = True) -> Iterator[_Row]:
+def _rows(text: str, separator: str, *, quotes: bool = True) -> Iterator[_Row]:
     quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    return csv.reader(
-        _lines(text), delimiter=separator, quoting=quoting, strict=strict, skipinitialspace=True
-    )
+    return csv.reader(_lines(text), delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+
+
+def _widths(head: str, separator: str) -> tuple[bool, list[int]]:
+    """Whether quotes make sense with this separator, and the number of cells in each row."""
+    widths = []
+    try:
+        for row in _rows(head, separator):
+            widths += [len(row)] if row else []
+    except csv.Error as error:
+        if not widths or "end of data" not in str(error):  # the head may well end inside a cell
+            return False, [len(line.split(separator)) for line in head.splitlines()]
+    return True, widths
 
 
 def _separator(text: str, spaces: bool) -> str:
     """The separator that divides the most of the first rows, and divides them most evenly."""
     scores = {}
     head = "".join(islice(filter(str.strip, _lines(text)), _HEAD))
-    for separator in "\t;,|":
-        try:
-            rows = _rows(
-                head, separator, quotes=separator != "\t" or '"\t' in head or "\t" not in head, strict=False
-            )
-            widths = [len(row) for row in rows if row]
-        except csv.Error:  # a line that this separator does not divide is too long for one cell
-            continue
+    trials = {separator: _widths(head, separator) for separator in "\t;,|"}
+    for separator, (sound, widths) in trials.items():
         divided = [width for width in widths if width > 1]
         if divided and (2 * len(divided) > len(widths) or (len(divided) > 1 and widths[-1] > 1)):
-            scores[separator] = len(divided) + max(Counter(divided).values())
+            scores[separator] = sound, len(divided) + max(Counter(divided).values())
     if scores:
-        return max(scores, key=scores.__getitem__)
+        best = max(scores, key=scores.__getitem__)
+        one_quoted_column = not scores[best][0] and trials[","][0] and best not in head.partition("\n")[0]
+        return "," if one_quoted_column else best
     return " " if spaces and all(" " in line.strip() for line in head.splitlines()) else ","
 
 

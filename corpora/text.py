@@ -4,11 +4,14 @@ import os
 import unicodedata
 from collections.abc import Iterable
 from itertools import islice
+from math import inf
 
 from .output import StrPath
 
 MAX_TEXT_BYTES = 128 * 2**20
 """The largest annotation, transcript, word list or dictionary."""
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_bytes(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -25,11 +28,12 @@ def decode(data: bytes, source: StrPath) -> str:
     """Turn UTF-8, UTF-16 or Windows-1252 into text whose lines end in a line feed."""
     from charset_normalizer import from_bytes
 
-    # Phonetic symbols look like noise to the library's judge of prose, so it is given one byte to judge.
-    # Every byte must still be valid in the encoding that it returns.
-    match = from_bytes(
-        data, steps=1, chunk_size=1, preemptive_behaviour=False, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
+    # Phonetic symbols look like noise to the library's judge of prose. So every encoding in which all the
+    # bytes are valid is accepted, and their order decides.
+    matches = from_bytes(
+        data, steps=1, chunk_size=32, threshold=inf, preemptive_behaviour=False, cp_isolation=_ENCODINGS
+    )
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise ValueError(f"{source}: this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

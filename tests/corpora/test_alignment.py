@@ -1,0 +1,140 @@
+import shutil
+
+import numpy as np
+import pytest
+import soxr
+
+from cochlearn.corpora import align_corpus, is_silence, load_tokens, read_table, read_textgrid
+from cochlearn.corpora.aligner import check_length
+from cochlearn.corpora.lexicon import Lexicon, read_dictionary
+
+pocketsphinx = pytest.importorskip("pocketsphinx")
+
+
+@pytest.fixture(scope="module")
+def lexicon():
+    own = {"wug": [("W", "AH1", "G")]}
+    return Lexicon(pocketsphinx.get_model_path("en-us/cmudict-en-us.dict"), own)
+
+
+@pytest.fixture(scope="module")
+def speech(tmp_path_factory):
+    """Synthetic speech from Praat, and the times at which it says its words."""
+    praat = pytest.importorskip("parselmouth").praat
+    voice = praat.call("Create SpeechSynthesizer", "English (America)", "Male1")
+    pause, parts, middles = np.zeros(4800), [], []
+    for word in ("she", "mistimes", "six", "fishes"):
+        sound = praat.call(voice, "To Sound", word, False)[0]
+        x = soxr.resample(sound.values[0], sound.sampling_frequency, 16000)
+        x = x[slice(*np.flatnonzero(abs(x) > 0.01)[[0, -1]])]
+        middles.append((sum(map(len, parts)) + len(pause) + len(x) / 2) / 16000)
+        parts += [pause, x / 2]
+    return np.concatenate([*parts, pause]), middles
+
+
+def spoken(tier):
+    return [each for each in tier.intervals if not is_silence(each.label)]
+
+
+@pytest.mark.parametrize(
+    ("word", "phones"),
+    [
+        ("mistime", "M IH S T AY M"),
+        ("mistimes", "M IH S T AY M Z"),
+        ("mistyped", "M IH S T AY P T"),
+        ("mistiming", "M IH S T AY M IH NG"),
+        ("mis-sort", "M IH S AO R T"),
+        ("wugs", "W AH1 G Z"),
+        ("diswugged", "D IH0 S W AH1 G D"),
+        ("misbatches", "M IH S B AE CH IH Z"),
+        ("xqzt", ""),
+    ],
+)
+def test_words_are_built_from_stems(lexicon, word, phones):
+    found = [" ".join(each) for each in lexicon.pronounce(word)]
+    assert phones in found if phones else not found
+
+
+def test_transcripts_as_people_type_them(lexicon):
+    text = "“Don’t,” said Mr. Wug—a 'well-known' wug-keeper [laughs]… in the U.S. & more!"
+    assert " ".join(lexicon.words(text)) == "don't said mr wug a well known wug keeper in the u.s. and more"
+
+
+def test_dictionaries(put):
+    text = ";;; mine\nWUG  W AH1 G\nwug(2)\t0.5\tw uh1 g # rare\n\n<unk> spn\n"
+    assert read_dictionary(put("d.dict", text)) == {"wug": [("W", "AH1", "G"), ("W", "UH1", "G")]}
+    with pytest.raises(ValueError, match=r"d\.dict: line 2: 'ʌ' is not an ARPAbet phone"):
+        read_dictionary(put("d.dict", "a AH\nwug w ʌ g\n"))
+
+
+def test_aligning_a_folder(put, tmp_path, speech):
+    x, middles = speech
+    texts = {"good": "She mistimes six fishes.", "new": "she mistimes syx fishes", "wrong": "she " * 60}
+    for name, text in texts.items():
+        put(f"in/s1/{name}.wav", soxr.resample(x, 16000, 44100), fs=44100), put(f"in/s1/{name}.lab", text)
+    put("in/s1/bare.wav", x)
+    done = align_corpus(tmp_path / "in", out := tmp_path / "out")
+    assert (done.written, done.unknown) == ([out / "s1" / "good.TextGrid"], {"syx": 1})
+    reasons = read_table(out / "skipped.csv")["reason"].str[:14].tolist()
+    assert reasons == ["no transcript;", "not in the dic", "the transcript"]
+    words, phones = map(spoken, read_textgrid(done.written[0]))
+    assert all(word.start < middle < word.end for word, middle in zip(words, middles, strict=True))
+    assert [phone.label for phone in phones[:6]] == ["SH", "IY", "M", "IH", "S", "T"]
+    assert min(phone.end - phone.start for phone in phones) > 0.0299
+
+    done.written[0].write_text("corrected by hand")
+    again = align_corpus(tmp_path / "in", out, dictionary=put("d.txt", "syx S IH1 K S"))
+    assert (again.kept, done.written[0].read_text()) == (done.written, "corrected by hand")
+    with pytest.warns(UserWarning, match="skipped"):
+        tokens = load_tokens(tmp_path / "in", match="syx", annotations=out)
+    assert tokens[["phones", "stress"]].to_numpy().tolist() == [["S IH1 K S", "1"]]
+
+
+def test_a_long_recording_is_aligned_in_pieces(put, tmp_path, speech):
+    x, middles = speech
+    put("a.wav", np.tile(x, 8)), put("a.txt", "she mistimes six fishes\n" * 8)
+    words = spoken(read_textgrid(align_corpus(tmp_path, tmp_path).written[0])[0])
+    expected = np.add.outer(np.arange(8) * len(x) / 16000, middles).ravel()
+    assert expected[-1] > 20
+    assert all(word.start < middle < word.end for word, middle in zip(words, expected, strict=True))
+
+
+def test_a_dialogue_with_utterance_tiers(put, tmp_path, speech):
+    (x, middles), text = speech, "she mistimes six fishes"
+    length = len(x) / 16000
+    put("in/d.wav", np.c_[np.r_[x, 0 * x], np.r_[0 * x, x]])
+    grid = put("in/d.TextGrid", {"A": [(0, length, text)], "B": [(length, 2 * length, text)]})
+    before, options = grid.read_bytes(), {"tiers": ["A", "B"], "channel": {"A": 1, "B": 2}}
+    tiers = read_textgrid(align_corpus(tmp_path / "in", tmp_path / "out", **options).written[0])
+    assert [tier.name for tier in tiers] == ["A - words", "A - phones", "B - words", "B - phones"]
+    assert spoken(tiers[2])[1].start < length + middles[1] < spoken(tiers[2])[1].end
+    assert not align_corpus(tmp_path / "in", tmp_path / "in", **options).written
+    assert grid.read_bytes() == before
+
+
+def test_a_users_own_skipped_csv_is_not_replaced(put, tmp_path):
+    put("a.wav"), put("skipped.csv", "speaker,why\ns1,had a cold\n")
+    with pytest.raises(ValueError, match="not replaced"):
+        align_corpus(tmp_path, tmp_path)
+
+
+def test_limits():
+    with pytest.raises(ValueError, match="limit of"):
+        check_length(7200, 10)
+
+
+def test_voicing_onsets_agree_with_the_autovot_authors(data, put, tmp_path):
+    source = data / "speech" / "autovot"
+    marks = read_table(source / "manifest.csv", ["word_start", "vot_end"]).query("vot_hand_marked == '1'")
+    for mark in marks.itertuples():
+        words = spoken(read_textgrid(source / mark.textgrid)[1])
+        put(f"in/{mark.path[:-4]}.lab", " ".join(word.label for word in words))
+        shutil.copy(source / mark.path, tmp_path / "in" / mark.path)
+    assert len(align_corpus(tmp_path / "in", tmp_path / "out", jobs=2).written) == 150
+    errors = []
+    for mark in marks.itertuples():
+        words, phones = map(spoken, read_textgrid(tmp_path / "out" / mark.textgrid))
+        start = min((w.start for w in words if w.label == mark.word), key=lambda t: abs(t - mark.word_start))
+        errors.append(1000 * abs(next(p.end for p in phones if p.start == start) - mark.vot_end))
+    print(f"median {np.median(errors):.1f} ms; {np.mean(np.array(errors) <= 20):.0%} within 20 ms")
+    assert np.median(errors) <= 10

@@ -23,7 +23,7 @@ def envelope(
     level: float = LEVEL,
     calibration: float | None = None,
 ) -> tuple[Singles, float]:
-    """What the sketch smooths, at 1 kHz, and its first time: the mean rate above rest, or the rectified wave."""
+    """The mean rate above rest or the rectified wave, at 1 kHz, and the time of its first value."""
     rms, origin = survey(sound)
     gain = presentation_gain(rms, level, calibration)
     if not cochlea:

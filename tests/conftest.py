@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -59,3 +60,25 @@ def _babble(seconds=2.0, fs=16000, seed=0):
 @pytest.fixture(scope="session")
 def babble():
     return _babble
+
+
+@pytest.fixture
+def browser_tab():
+    """Open a file in a narrow Chromium tab, and fail if the page fetches anything or logs a complaint."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium")
+    requests, complaints = [], []
+    with playwright.sync_playwright() as driver:
+        tab = driver.chromium.launch(executable_path=chromium).new_page(
+            viewport={"width": 400, "height": 800}
+        )
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.on("console", lambda message: complaints.append(message.text))
+
+        def open_file(path):
+            tab.goto(path.as_uri())
+            return tab
+
+        yield open_file
+        assert [url for url in requests if not url.startswith("data:")] == [tab.url]
+        assert not complaints

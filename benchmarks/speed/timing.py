@@ -1,12 +1,14 @@
 """Time a job beside its peers."""
 
 import gc
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 Job = Callable[[], object]
 
@@ -60,3 +62,43 @@ def measure(task: str, input: str, job: Job, peers: Mapping[str, Job], note: str
     job()  # compile
     costs = {name: cpu_seconds(other) for name, other in peers.items()}
     return Row(task, input, cpu_seconds(job), costs, peak_mb(job), note)
+
+
+class Usage(NamedTuple):
+    """What a whole process took, its workers included."""
+
+    wall: float
+    cpu: float
+    peak_mb: float  # resident, in the largest single process
+    stdout: str
+
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call([sys.executable, *sys.argv[1:]])
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss)
+sys.exit(code)
+"""
+
+
+def process(*arguments: object, runs: int = 1) -> Usage:
+    """Run Python with these arguments, and return the quickest of `runs`."""
+    usages = []
+    for _ in range(runs):
+        done = subprocess.run(
+            [sys.executable, "-c", _LAUNCHER, *map(str, arguments)], capture_output=True, text=True
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        stdout, _, last = done.stdout.rstrip().rpartition("\n")
+        wall, cpu, peak = map(float, last.split())
+        usages.append(Usage(wall, cpu, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), stdout))
+    return min(usages)
+
+
+def command(*arguments: object, runs: int = 1) -> Usage:
+    """Run `cochlearn` with these arguments."""
+    return process("-m", "cochlearn.cli", *arguments, runs=runs)

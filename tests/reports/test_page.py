@@ -1,7 +1,6 @@
 import base64
 import io
 import re
-import shutil
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from cochlearn.reports import Page, confusion_matrix
 TONE = 0.001 * np.sin(np.arange(8000))
 
 
-def test_a_browser_shows_hostile_labels_as_text_and_needs_no_network(hostile, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("google-chrome") or pytest.skip("no Chromium")
+def test_a_browser_shows_hostile_labels_as_text_and_needs_no_network(hostile, tmp_path, browser_tab):
     page = Page(hostile[0], hostile[1], notice=hostile[1]).table(
         pd.DataFrame({hostile[0]: hostile}), hostile[1]
     )
@@ -24,26 +21,17 @@ def test_a_browser_shows_hostile_labels_as_text_and_needs_no_network(hostile, tm
         page.heading(label).paragraph(label).audio(TONE, 16000, label)
     (tmp_path / "report.html").write_text(page.html(), encoding="utf-8")
 
-    with playwright.sync_playwright() as driver:
-        tab = driver.chromium.launch(executable_path=chromium).new_page(
-            viewport={"width": 400, "height": 800}
-        )
-        requests, complaints = [], []
-        tab.on("request", lambda request: requests.append(request.url))
-        tab.on("console", lambda message: complaints.append(message.text))
-        tab.goto((tmp_path / "report.html").as_uri())
-        assert tab.title() == hostile[0]
-        for selector in ("td", "h2", "main > p", "li", "nav a", ".audio figcaption"):
-            assert tab.locator(selector).all_text_contents() == hostile
-        assert tab.locator("script").count() == 0
-        assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
-        seconds = tab.locator("audio").first.evaluate(
-            "a => a.duration || new Promise(done => a.onloadedmetadata = () => done(a.duration))"
-        )
-        assert seconds == pytest.approx(0.6)
-        assert tab.evaluate("document.documentElement.scrollWidth") <= 400
-        assert [url for url in requests if not url.startswith("data:")] == [tab.url]
-        assert not complaints
+    tab = browser_tab(tmp_path / "report.html")
+    assert tab.title() == hostile[0]
+    for selector in ("td", "h2", "main > p", "li", "nav a", ".audio figcaption"):
+        assert tab.locator(selector).all_text_contents() == hostile
+    assert tab.locator("script").count() == 0
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
+    seconds = tab.locator("audio").first.evaluate(
+        "a => a.duration || new Promise(done => a.onloadedmetadata = () => done(a.duration))"
+    )
+    assert seconds == pytest.approx(0.6)
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 def test_a_quiet_clip_is_audible_and_the_input_is_unchanged():

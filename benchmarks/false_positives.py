@@ -93,5 +93,5 @@ def rates(case: Case, runs: int, classifier: str = "gaussian") -> dict[str, Any]
 
 
 if __name__ == "__main__":
-    table = pd.DataFrame([{"design": name, **rates(case, runs=300)} for name, case in CASES.items()])
+    table = pd.DataFrame([{"design": name, **rates(case, runs=200)} for name, case in CASES.items()])
     print(reports.markdown_table(table), end="")

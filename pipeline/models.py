@@ -96,7 +96,8 @@ def load_model(path: StrPath) -> Model:
         trial = pd.DataFrame(
             {**dict.fromkeys(learner.columns, 1.0), **dict.fromkeys(recipe.covariates, "")}, [0]
         )
-        learner.probabilities(trial, model.classes)
+        if name != "compensator":  # it would start its sampler, and `from_state` has checked it
+            learner.probabilities(trial, model.classes)
         shapes = {array.shape for array in scaling} - {(len(learner.columns),)}
         if shapes or list(estimator.classes_) != model.classes:
             raise ValueError("its parts disagree about the features or the classes")

@@ -48,7 +48,11 @@ def _bootstrap(trials: Trials, estimates: list[Estimate]) -> list[Spread]:
     if not estimates:
         return []
     influence = np.column_stack([estimate.influence for estimate in estimates])
-    spreads = bootstrap(influence, _clusters(trials), trials.design.seed)
+    # A few groups can agree by luck, but never give more precision than independent tokens would.
+    by_token = pd.DataFrame(influence).groupby(trials.rows).sum()
+    least = [Spread(variance, len(by_token) - 1) for variance in (by_token**2).sum()]
+    resampled = bootstrap(influence, _clusters(trials), trials.design.seed)
+    spreads = [max(pair, key=lambda spread: spread.margin) for pair in zip(resampled, least, strict=True)]
     return [replace(spread, variance=spread.variance * SHARED_TRAINING) for spread in spreads]
 
 
@@ -76,16 +80,14 @@ def _against_chance(trials: Trials, result: Result, auc: Estimate, spread: Sprea
         method, spread = "t", spread_of_mean(trials.by_subject(result, "auc").to_numpy())
     # Where the label belongs to the word or the speaker, it is their labels that could have been otherwise.
     units = [codes for codes in _clusters(trials) if determines(codes, trials.y)]
-    shuffled = [
-        SHARED_TRAINING
-        * shuffled_auc_variance(trials.y, result.probabilities, strata.codes, strata.weights, codes)
+    shuffled = max(
+        shuffled_auc_variance(trials.y, result.probabilities, strata.codes, strata.weights, codes)
         for codes in [trials.rows, *units]
-    ]
-    # Nor may a few groups that happen to agree give a narrower interval than independent tokens would.
-    margin = max(spread.margin, Spread(shuffled[0] * max(0, 4 * auc.value * (1 - auc.value)), np.inf).margin)
+    )
     excess = auc.value - 0.5
-    spreads = spread, Spread(max(shuffled), np.inf)
-    strictest = max(spreads, key=lambda spread: spread.p_above(excess))
+    strictest = max(
+        spread, Spread(shuffled * SHARED_TRAINING, np.inf), key=lambda spread: spread.p_above(excess)
+    )
     return {
         "test": "chance",
         "metric": "auc",
@@ -93,8 +95,8 @@ def _against_chance(trials: Trials, result: Result, auc: Estimate, spread: Sprea
         "classifier": result.classifier,
         "method": method,
         "estimate": auc.value,
-        "ci_low": max(0.0, auc.value - margin),
-        "ci_high": min(1.0, auc.value + margin),
+        "ci_low": max(0.0, auc.value - spread.margin),
+        "ci_high": min(1.0, auc.value + spread.margin),
         "effect_size": 2 * excess,
         "statistic": strictest.t(excess),
         "df": strictest.df,

@@ -75,7 +75,8 @@ def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
     text = (
         f"Tested {_tested_on(trials)}, {who} {verb} {task} better than chance: AUC {best['estimate']:.3f} "
         f"(95% interval {best['ci_low']:.3f} to {best['ci_high']:.3f}; one-sided {_p(best['p_holm'])}"
-        f"{f', adjusted for {len(chance)} results' if others else ''}), with {best['accuracy']:.1%} of tokens right."
+        f"{f', adjusted for {len(chance)} results' if others else ''}), "
+        f"with {best['accuracy']:.1%} of tokens right."
     )
     if not others:
         return text

@@ -1,19 +1,17 @@
 """`compare`, `train` and `predict` beside the same jobs written with scikit-learn."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...classifiers import SVMClassifier
 from ...pipeline import compare, predict, train
-from .timing import Row, cpu_seconds, peak_mb
+from .timing import Row, command, cpu_seconds, peak_mb, process
 
 # The SVM's own grid and number of inner folds, in each of the same outer folds. It prints the search's time.
 _GRID_SEARCH = """
@@ -44,15 +42,9 @@ def _table(data: Path | None, name: str, size: int) -> tuple[pd.DataFrame, str]:
     return pd.DataFrame(x[:, :10]).add_prefix("x").assign(label=label), f"synthetic, {size:,} rows"
 
 
-def _process(*arguments: object) -> tuple[float, str]:
-    """The CPU seconds of a whole Python process, and what it printed."""
-    before = sum(os.times()[2:4])
-    done = subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True)
-    return sum(os.times()[2:4]) - before, done.stdout
-
-
-def _command(*arguments: object) -> float:
-    return _process("-m", "cochlearn.cli", *arguments)[0]
+def _command_row(task: str, about: str, *arguments: object, **more: Any) -> Row:
+    used = command(*arguments, runs=2)
+    return Row(task, about, used.cpu, peak_mb=used.peak_mb, **more)
 
 
 def _svm_rows(table: pd.DataFrame, about: str, folder: Path) -> Iterator[Row]:
@@ -64,24 +56,19 @@ def _svm_rows(table: pd.DataFrame, about: str, folder: Path) -> Iterator[Row]:
     folds = compare(table, "label", cues=cues, classifiers="svm").predictions["fold"]
     table.assign(fold=folds).to_csv(source := folder / "table.csv", index=False)
     grid = {"C": list(ours.Cs), "gamma": [factor / len(cues) for factor in ours.gamma_factors]}
-    whole, search = _process("-c", _GRID_SEARCH, source, json.dumps(grid), ours.cv)
+    search = process("-c", _GRID_SEARCH, source, json.dumps(grid), ours.cv)
     yield Row(
         "compare(), SVM",
         about,
         cpu_seconds(job),
-        {"GridSearchCV": float(search)},
+        {"GridSearchCV": float(search.stdout)},
         peak_mb(job),
         "same grid and folds",
     )
     options = ["--label", "label", "--cues", ",".join(cues), "-c", "svm", "--jobs", 1, "-o", folder / "out"]
     note = "whole processes; only ours draws figures and writes a report"
-    yield Row(
-        "cochlearn compare, SVM",
-        about,
-        _command("compare", source, *options),
-        {"GridSearchCV": whole},
-        note=note,
-    )
+    peers = {"GridSearchCV": search.cpu}
+    yield _command_row("cochlearn compare, SVM", about, "compare", source, *options, peers=peers, note=note)
 
 
 def _model_rows(table: pd.DataFrame, about: str, folder: Path) -> Iterator[Row]:
@@ -96,8 +83,8 @@ def _model_rows(table: pd.DataFrame, about: str, folder: Path) -> Iterator[Row]:
     for task, job in jobs.items():
         yield Row(task, about, cpu_seconds(job), peak_mb=peak_mb(job))
     options = ["--label", "label", "--cues", ",".join(cues), "-o", model]
-    yield Row("cochlearn train, RVM", about, _command("train", source, *options))
-    yield Row("cochlearn predict, RVM", about, _command("predict", model, source, "-o", folder / "p.csv"))
+    yield _command_row("cochlearn train, RVM", about, "train", source, *options)
+    yield _command_row("cochlearn predict, RVM", about, "predict", model, source, "-o", folder / "p.csv")
 
 
 def rows(data: Path | None, full: bool) -> Iterator[Row]:

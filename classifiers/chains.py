@@ -97,10 +97,11 @@ def sample(
         most = max_sweeps // (_BLOCKS * length)
         if thin >= most or not np.isfinite(rhat + worst):
             raise ConvergenceError(
-                f"the compensator's chains disagree after {thin * _BLOCKS * length} sweeps (R-hat {rhat:.2f}, "
-                f"token probabilities up to {gap:.2f} apart); use fewer cues, or raise max_sweeps"
+                f"the compensator's chains disagree after {thin * _BLOCKS * length} sweeps "
+                f"(R-hat {rhat:.2f}, probabilities up to {gap:.2f} apart); "
+                "use fewer cues, or raise max_sweeps"
             )
-        thin = min(most, thin * int(np.clip(np.ceil(1.3 * (worst / tolerance) ** 2), 2, 6)))
+        thin = min(most, thin * (2 if worst < 1.3 * tolerance else 4))
 
 
 def _split(draws: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from .thesis_model import ThesisModel
 MAX_CUES = 32
 _SETTINGS = ("talker", "model", "chains", "draws", "tolerance", "max_sweeps")
 _DRAWS = {"crossed": 500, "thesis": 2000}
-_TOLERANCE = {"crossed": 0.01, "thesis": 0.005}
+_TOLERANCE = {"crossed": 0.02, "thesis": 0.005}
 
 
 class IdealCompensator(Listener):
@@ -43,7 +43,7 @@ class IdealCompensator(Listener):
     chains, draws : int
         The number of chains, and of draws kept from each (by default 500, or 2000 in the thesis's model).
     tolerance : float
-        The largest Monte Carlo standard error allowed in any token's probability (by default 0.01, or
+        The largest Monte Carlo standard error allowed in any token's probability (by default 0.02, or
         0.005 in the thesis's model).
     max_sweeps : int
         Chains that disagree run longer, up to this length; then `ConvergenceError` is raised.
@@ -164,7 +164,9 @@ class IdealCompensator(Listener):
         if self.model == "thesis":
             return ThesisModel(tokens), talker_names, context_names
         centre, unit = np.nanmean(trained.values, axis=0), np.nanstd(trained.values, axis=0)
-        return CrossedModel(tokens, centre, unit), talker_names, context_names
+        means = pd.DataFrame(trained.values).groupby(trained.labels).mean().to_numpy()
+        means = np.where(np.isnan(means), centre, means)
+        return CrossedModel(tokens, centre, unit, means), talker_names, context_names
 
     def _sample(self, model: Any, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
         """The draws, and each token's probabilities and their errors. A token with no cue gets the priors."""
@@ -227,7 +229,7 @@ class IdealCompensator(Listener):
 
 
 def _extend(
-    known: list[Any], X: Any, values: np.ndarray, columns: Columns, rows: np.ndarray
+    known: list[Any], X: Any, values: np.ndarray, columns: Columns, rows: Any
 ) -> tuple[np.ndarray, list[Any]]:
     """Number the talkers or contexts of some `rows`, new names after the `known`. Also returns the names."""
     codes, names = read_levels(X if as_list(columns) else values, columns)

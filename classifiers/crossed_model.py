@@ -2,8 +2,10 @@
 
 With each cue standardised by its training mean and standard deviation, a token of class k is::
 
-    cues ~ Normal(intercept + class[k] + talker[t] + context[v]
-                  + talker_context[t, v] + talker_class[t, k] + context_class[v, k], Sigma[k])
+    Normal(intercept + class[k] + talker[t] + context[v] + cell[t, v] + gain[t] * contrast[k], Sigma[k])
+
+`contrast[k]` is the class's training mean less the mean of those means. So a talker's gain widens or narrows
+the distances between the classes, cue by cue, as anti_mu does in the thesis; at -2 it mirrors them.
 
 The intercept and the class effects have fixed normal priors. Every other *term* has a covariance of its own,
 with the prior of Huang and Wand (half-t standard deviations, uniform correlations). The classes' Sigmas are
@@ -11,12 +13,11 @@ inverse-Wishart about a common scale, so that a small class borrows from the oth
 the priors' constants and the Gibbs sampler.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from .chains import Tokens
+from .crossed_arrays import Design, Jumps, Loose, Moments, State
 from .crossed_sampler import CLASS_SD, FIXED, INTERCEPT_SD, OWN_COVARIANCE, advance
 from .listener import safe_log, sum_by
 
@@ -26,9 +27,8 @@ _TERMS = {
     "class": (_CLASS,),
     "talker": (_TALKER,),
     "context": (_CONTEXT,),
-    "talker_context": (_TALKER, _CONTEXT),
-    "talker_class": (_TALKER, _CLASS),
-    "context_class": (_CONTEXT, _CLASS),
+    "cell": (_TALKER, _CONTEXT),
+    "gain": (_TALKER,),
 }
 
 
@@ -44,26 +44,27 @@ def choose_terms(tokens: Tokens) -> list[str]:
     """The terms that the design can tell from one another and from noise. The cues play no part."""
     keys = np.stack([tokens.talkers, tokens.contexts, tokens.labels])
     trained = keys[:, tokens.labels >= 0]
-    sizes = {factors: _number(trained, factors).max() + 1 for factors in _TERMS.values()}
-    terms = list(_TERMS)[:FIXED]
-    for name, factors in list(_TERMS.items())[FIXED:]:
-        if len(factors) == 1:
-            useful = keys[factors[0]].max() > 0
-        else:
-            useful = max(sizes[(factor,)] for factor in factors) < sizes[factors] < trained.shape[1]
-        if useful:
-            terms.append(name)
-    return terms
+
+    def crossed(one: int, other: int) -> bool:
+        sizes = [_number(trained, factors).max() + 1 for factors in [(one,), (other,), (one, other)]]
+        return max(sizes[:2]) < sizes[2] < trained.shape[1]  # crossed, and with repeats
+
+    useful = {
+        "talker": tokens.talkers.any(),
+        "context": tokens.contexts.any(),
+        "cell": crossed(_TALKER, _CONTEXT),
+        "gain": crossed(_TALKER, _CLASS),
+    }
+    return [name for name in _TERMS if useful.get(name, True)]
 
 
 class CrossedModel:
     """The default model of some tokens, whose cues less `centre` and over `unit` are on the priors' scale.
 
-    A *group* is one class in one cell. Labelled tokens with every cue enter only through their groups'
-    counts and sums; the others are *loose*, and are completed in each sweep.
+    `means` (classes, cues) are the classes' training means, which give the contrasts.
     """
 
-    def __init__(self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray) -> None:
+    def __init__(self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray, means: np.ndarray) -> None:
         self.tokens, self.centre, self.unit, self.terms = tokens, centre, unit, choose_terms(tokens)
         self.y = y = (tokens.values - centre) / unit
         cells, talkers, contexts = tokens.cells
@@ -72,6 +73,11 @@ class CrossedModel:
         levels = np.stack([_number(self.keys, _TERMS[name]) for name in self.terms])
         self.starts = np.concatenate([[0], np.cumsum(levels.max(axis=1) + 1)])
         self.levels = levels + self.starts[:-1, None]  # (terms, groups): rows of the table of effects
+        self.means = (means - centre) / unit
+        self.gain = self.terms.index("gain") if "gain" in self.terms else -1
+        self.loadings = np.ones((len(self.terms), k, d))
+        if self.gain > 0:
+            self.loadings[self.gain] = self.means - self.means.mean(axis=0)
         self.scales = k + len(self.terms) - FIXED
         self.shared, self.size = (self.scales + 1 + k) * d, (self.scales + int(self.starts[-1])) * d
 
@@ -83,22 +89,19 @@ class CrossedModel:
         masks, pattern = np.unique(
             np.vstack([np.ones((1, d), bool), seen[loose]]), axis=0, return_inverse=True
         )
+        products = np.array([x.T @ x for x in by_class])
+        log_prior = safe_log(np.vstack([np.eye(k), tokens.priors]))[tokens.labels[loose]]
+        filled = np.ascontiguousarray(np.nan_to_num(y[loose]))
         self.data = (
-            (self.levels, self.starts, *self._nestings()),
-            (counts, sum_by(groups, y[settled], len(counts)), np.array([x.T @ x for x in by_class])),
-            (
-                np.ascontiguousarray(np.nan_to_num(y[loose])),
-                cells[loose] * k,
-                safe_log(np.vstack([np.eye(k), tokens.priors]))[tokens.labels[loose]],
-                pattern.ravel()[1:].copy(),
-                np.ascontiguousarray(masks),
-            ),
+            Design(self.levels, self.loadings, self.gain, self.starts, *self._nestings()),
+            Moments(counts, sum_by(groups, y[settled], len(counts)), products),
+            Loose(filled, cells[loose] * k, log_prior, pattern.ravel()[1:].copy(), masks.copy(order="C")),
             self._jumps(counts, cells[loose] * k),
         )
 
     def _nestings(self) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of terms of which the second is nested in the first, and each level's parent."""
-        factors = [set(_TERMS[name]) for name in self.terms]
+        factors = [set(_TERMS[name]) for name in self.terms if name != "gain"]
         pairs = [
             (p, c) for p, outer in enumerate(factors) for c, inner in enumerate(factors) if outer < inner
         ]
@@ -107,37 +110,21 @@ class CrossedModel:
             row[self.levels[child]] = self.levels[parent]
         return np.array(pairs), parents
 
-    def _jumps(self, counts: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The levels that no settled token anchors, which may have several modes.
-
-        Returns a row for each (term, level, first and last place in the list of tokens, whether the move is
-        the sign flip), and that list.
-        """
-        moves, members, placed = [np.empty((0, 5), np.intp)], [np.empty(0, np.intp)], 0
-        for term, name in enumerate(self.terms):
-            if name not in ("talker", "context", "talker_context", "talker_class"):
-                continue
-            flip = name == "talker_class"
-            owner = self.levels[self.terms.index("talker") if flip else term]
-            free = np.flatnonzero(np.bincount(owner, counts)[owner[groups]] == 0)
-            free = free[np.argsort(self.levels[term, groups[free]], kind="stable")]
-            level, first, size = np.unique(
-                self.levels[term, groups[free]], return_index=True, return_counts=True
-            )
-            columns = np.broadcast_arrays(term, level, placed + first, placed + first + size, flip)
-            moves.append(np.stack(columns, axis=1))
+    def _jumps(self, counts: np.ndarray, groups: np.ndarray) -> Jumps:
+        moves, members, placed = [np.empty((0, 4), np.intp)], [np.empty(0, np.intp)], 0
+        for term, levels in list(enumerate(self.levels))[FIXED:]:
+            free = np.flatnonzero(np.bincount(levels, counts)[levels[groups]] == 0)
+            free = free[np.argsort(levels[groups[free]], kind="stable")]
+            level, first, size = np.unique(levels[groups[free]], return_index=True, return_counts=True)
+            moves.append(np.stack(np.broadcast_arrays(term, level, placed + first, placed + first + size), 1))
             members.append(free)
             placed += len(free)
-        return np.concatenate(moves), np.concatenate(members)
+        return Jumps(np.concatenate(moves), np.concatenate(members))
 
-    def start(self, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def start(self, rng: np.random.Generator) -> State:
         """Effects scattered about the class and talker means, with wide covariances."""
         tokens, y = self.tokens, np.nan_to_num(self.y)
-        k, d, known = len(tokens.priors), y.shape[1], tokens.labels >= 0
-        means = (
-            sum_by(tokens.labels[known], y[known], k)
-            / np.bincount(tokens.labels[known], minlength=k).clip(1)[:, None]
-        )
+        k, d, known, means = len(tokens.priors), y.shape[1], tokens.labels >= 0, self.means
         residuals = y - np.vstack([means, tokens.priors @ means])[tokens.labels]
         variance = residuals[known].var(axis=0) + 1e-4
         effects = rng.normal(0, 0.2 * np.sqrt(variance), (self.starts[-1], d))
@@ -145,19 +132,21 @@ class CrossedModel:
         for term, name in enumerate(self.terms):
             if name in ("talker", "context"):
                 codes = tokens.talkers if name == "talker" else tokens.contexts
-                centres = sum_by(codes, residuals, codes.max() + 1) / (np.bincount(codes)[:, None] + k)
+                centres = sum_by(codes, residuals, codes.max() + 1) / (np.bincount(codes)[:, None] + 1)
                 effects[self.starts[term] : self.starts[term + 1]] += centres
                 residuals = residuals - centres[codes]
         spreads = variance * np.exp(rng.normal(-0.7, 0.7, (len(self.terms), d)))
         spreads[:FIXED] = [[INTERCEPT_SD**2], [CLASS_SD**2]]
         noise = np.tile(np.diag(variance), (k, 1, 1))
-        return effects, spreads[:, :, None] * np.eye(d), noise, OWN_COVARIANCE * np.diag(variance)
+        spreads, common = spreads[:, :, None] * np.eye(d), OWN_COVARIANCE * np.diag(variance)
+        fit = (effects[self.levels] * self.loadings[:, self.keys[_CLASS]]).sum(axis=0)
+        return State(effects, spreads, np.linalg.inv(spreads), noise, common, fit)
 
     def advance(
-        self, state: Any, rng: np.random.Generator, thin: int, draws: np.ndarray, proba: np.ndarray
+        self, state: State, rng: np.random.Generator, thin: int, draws: np.ndarray, proba: np.ndarray
     ) -> None:
         """See `chains.Model`."""
-        advance(rng, thin, draws, proba, state, *self.data)
+        advance(rng, thin, draws, proba, state, self.data)
 
     def parameters(self, draws: np.ndarray) -> tuple[np.ndarray, list[tuple[str, int, int, int, int]]]:
         """The draws in the cues' units, and each column's name, talker, context, class and cue (or -1)."""
@@ -168,6 +157,9 @@ class CrossedModel:
             np.exp(draws[:, : self.scales]) * self.unit,
             self.centre + effects[:, :1] + effects[:, 1 : 1 + k],
         ]
+        if self.gain > 0:  # a ratio, which has no unit
+            parts[0][:, -1] /= self.unit
+            effects[:, self.starts[self.gain] :] /= self.unit
         keys = [("sigma", -1, -1, label) for label in range(k)]
         keys += [(f"{name}_sd", -1, -1, -1) for name in self.terms[FIXED:]]
         keys += [("mean", -1, -1, label) for label in range(k)]
@@ -177,7 +169,7 @@ class CrossedModel:
             applies = np.isin(np.arange(3), _TERMS[name])[:, None]
             keys += [(name, *key) for key in np.where(applies, self.keys[:, example], -1).T.tolist()]
             parts.append(effects[:, rows])
-            if _CLASS not in _TERMS[name]:
+            if name != "gain":
                 offsets -= effects[:, levels[::k]]
         keys += [("offset", t, v, -1) for t, v, _ in self.keys[:, ::k].T.tolist()]
         values = np.concatenate([*parts, offsets], axis=1).reshape(len(draws), -1)

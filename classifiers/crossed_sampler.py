@@ -5,13 +5,16 @@ between a level and the levels nested in it; a *stretch* rescales a term's effec
 covariance; and a *jump* takes an effect that only hidden tokens inform to another mode.
 
 The matrices are a few cues wide, so the algebra is written as loops: a call to LAPACK would cost more than
-the sum itself. Each step is a kernel of its own, which compiles much faster than one large one.
+the sum itself.
 """
 
 from math import exp, log, sqrt
+from typing import Any
 
 import numpy as np
 from numba import njit
+
+from .crossed_arrays import Data, Design, Jumps, Loose, Moments, Noise, State
 
 FIXED = 2  # the first two terms, intercept and class, have these standard deviations
 INTERCEPT_SD, CLASS_SD = 1.0, 3.0
@@ -19,7 +22,7 @@ EFFECT_SD = 0.5  # the scale of the half-t prior (2 degrees of freedom) of every
 OWN_COVARIANCE = 10.0  # the weight, in tokens, of the classes' common covariance in the prior of each one's
 _JITTER = 1e-10  # a variance added to every token, in case one cue is a function of the others
 
-Arrays = tuple[np.ndarray, ...]
+Random = np.random.Generator
 kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
 
 
@@ -35,7 +38,7 @@ def _cholesky(a: np.ndarray) -> None:
 
 
 @kernel
-def _normal(rng: np.random.Generator, precision: np.ndarray, x: np.ndarray) -> None:
+def _normal(rng: Random, precision: np.ndarray, x: np.ndarray) -> None:
     """Replace `x`, a precision-weighted mean, by a draw. Overwrites `precision`."""
     _cholesky(precision)
     for i in range(len(x)):
@@ -71,11 +74,11 @@ def _invert(a: np.ndarray, seen: np.ndarray, out: np.ndarray) -> float:
 
 
 @kernel
-def _wishart(rng: np.random.Generator, dof: float, rate: np.ndarray, out: np.ndarray) -> None:
+def _wishart(rng: Random, dof: float, rate: np.ndarray, out: np.ndarray) -> None:
     """Draw from Wishart(dof, inverse of `rate`) by Bartlett's method. Overwrites `rate`."""
     d = len(rate)
     _cholesky(rate)
-    root = np.empty((d, d))
+    root = np.zeros((d, d))
     for c in range(d):
         for i in range(d - 1, -1, -1):
             x = sqrt(2 * rng.standard_gamma((dof - i) / 2)) if i == c else rng.standard_normal() * (i > c)
@@ -90,19 +93,21 @@ def _wishart(rng: np.random.Generator, dof: float, rate: np.ndarray, out: np.nda
 
 
 @kernel
-def _add_up(effects: np.ndarray, levels: np.ndarray, fit: np.ndarray) -> None:
+def _add_up(design: Design, effects: np.ndarray, fit: np.ndarray) -> None:
     """Each group's mean."""
-    for g in range(len(fit)):
-        for a in range(fit.shape[1]):
-            total = 0.0
-            for term in range(len(levels)):
-                total += effects[levels[term, g], a]
-            fit[g, a] = total
+    levels, loadings = design.levels, design.loadings
+    for first in range(0, len(fit), loadings.shape[1]):
+        for k in range(loadings.shape[1]):
+            for a in range(fit.shape[1]):
+                total = 0.0
+                for term in range(len(levels)):
+                    total += effects[levels[term, first + k], a] * loadings[term, k, a]
+                fit[first + k, a] = total
 
 
 @kernel
 def _classify(
-    i: int, loose: Arrays, fit: np.ndarray, move: np.ndarray, noise: Arrays, r: np.ndarray, p: np.ndarray
+    i: Any, loose: Loose, fit: np.ndarray, move: np.ndarray, noise: Noise, r: np.ndarray, p: np.ndarray
 ) -> float:
     """Token i's residuals `r` and class probabilities `p`, were each class's mean moved by `move`.
 
@@ -139,103 +144,71 @@ def _pick(p: np.ndarray, uniform: float) -> int:
 
 
 @kernel
-def _jump(
-    rng: np.random.Generator,
-    state: Arrays,
-    inverses: np.ndarray,
-    levels: np.ndarray,
-    loose: Arrays,
-    jumps: Arrays,
-    fit: np.ndarray,
-    noise: Arrays,
-) -> None:
+def _jump(rng: Random, design: Design, loose: Loose, jumps: Jumps, s: State, noise: Noise) -> None:
     """Metropolis moves between modes, with the labels summed out.
 
-    The sign flip swaps a talker's means for two classes. The other move proposes an effect from its
-    posterior given one of its tokens, which leaves only the other tokens in the acceptance ratio.
+    The sign flip mirrors a talker's contrast. The other move proposes an effect from its posterior given
+    one of its tokens, which leaves only the other tokens in the acceptance ratio.
     """
-    effects, spreads, sigmas, _ = state
-    (moves, members), pattern, masks = jumps, loose[3], loose[4]
-    n_classes, d = len(sigmas), fit.shape[1]
+    effects, fit, (n_classes, d, _), moved = s.effects, s.fit, s.sigmas.shape, False
     move, still, r = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros((n_classes, d))
-    p, x, work = np.empty(n_classes), np.empty(d), np.empty((d, d))
-    wide = (np.empty(noise[0].shape), np.empty(noise[1].shape))
-    moved = False
-    for n in range(len(moves)):
-        term, level, first, last, flip = moves[n, 0], moves[n, 1], moves[n, 2], moves[n, 3], moves[n, 4]
-        if moved and term != moves[n - 1, 0]:  # one term's levels share no tokens
-            _add_up(effects, levels, fit)
+    p, x, work = np.zeros(n_classes), np.zeros(d), np.zeros((d, d))
+    wide = Noise(noise.precision.copy(), noise.log_det.copy())
+    for n in range(len(jumps.moves)):
+        term, level, first, last = jumps.moves[n]
+        if moved and term != jumps.moves[n - 1, 0]:  # one term's levels share no tokens
+            _add_up(design, effects, fit)
             moved = False
-        if rng.random() > (0.1 if flip else 0.05 + 1 / (last - first)):  # few tokens make many modes
+        if rng.random() > 0.05 + 1 / (last - first):  # the fewer the tokens, the more the modes
             continue
-        gain, pivot = 0.0, -1
-        if flip:
-            one = int(rng.random() * n_classes)
-            two = (one + 1 + int(rng.random() * (n_classes - 1))) % n_classes
+        odds, pivot = 0.0, -1
+        if term == design.gain:
             for a in range(d):
-                x[a] = (
-                    effects[1 + two, a]
-                    + effects[level + two, a]
-                    - effects[1 + one, a]
-                    - effects[level + one, a]
-                )
-                for k in range(n_classes):
-                    move[k, a] = x[a] if k == one else -x[a] if k == two else 0.0
-            for a in range(d):
+                x[a] = -2 - effects[level, a]
                 for b in range(d):
-                    gain -= (
-                        x[a]
-                        * inverses[term, a, b]
-                        * (x[b] + effects[level + one, b] - effects[level + two, b])
-                    )
+                    odds -= 2 * s.inverses[term, a, b] * (1 + effects[level, a])
         else:
-            pivot = members[first + int(rng.random() * (last - first))]
-            m = pattern[pivot]
+            pivot = jumps.members[first + int(rng.random() * (last - first))]
+            m = loose.pattern[pivot]
             for k in range(n_classes):
                 for a in range(d):
                     move[k, a] = -effects[level, a]
                     for b in range(d):
-                        work[a, b] = sigmas[k, a, b] + spreads[term, a, b]
-                wide[1][m, k] = _invert(work, masks[m], wide[0][m, k])
+                        work[a, b] = s.sigmas[k, a, b] + s.spreads[term, a, b]
+                wide.log_det[m, k] = _invert(work, loose.masks[m], wide.precision[m, k])
             _classify(pivot, loose, fit, move, wide, r, p)
-            label = _pick(p, rng.random())
+            k = _pick(p, rng.random())
             for a in range(d):
                 x[a] = 0.0
                 for b in range(d):
-                    work[a, b] = inverses[term, a, b] + noise[0][m, label, a, b]
-                    x[a] += noise[0][m, label, a, b] * r[label, b]
+                    work[a, b] = s.inverses[term, a, b] + noise.precision[m, k, a, b]
+                    x[a] += noise.precision[m, k, a, b] * r[k, b]
             _normal(rng, work, x)
-            for k in range(n_classes):
-                for a in range(d):
-                    move[k, a] += x[a]
+        for k in range(n_classes):
+            for a in range(d):
+                move[k, a] = (x[a] - effects[level, a]) * design.loadings[term, k, a]
         for place in range(first, last):
-            if members[place] != pivot:
-                gain += _classify(members[place], loose, fit, move, noise, r, p)
-                gain -= _classify(members[place], loose, fit, still, noise, r, p)
-        if log(1 - rng.random()) < gain:
+            if jumps.members[place] != pivot:
+                odds += _classify(jumps.members[place], loose, fit, move, noise, r, p)
+                odds -= _classify(jumps.members[place], loose, fit, still, noise, r, p)
+        if log(1 - rng.random()) <= odds:
             moved = True
-            for k in range(n_classes if flip else 1):
-                for a in range(d):
-                    effects[level + k, a] += move[k, a]
+            for a in range(d):
+                effects[level, a] = x[a]
     if moved:
-        _add_up(effects, levels, fit)
+        _add_up(design, effects, fit)
 
 
 @kernel
 def _complete(
-    rng: np.random.Generator,
-    loose: Arrays,
-    fit: np.ndarray,
-    noise: Arrays,
-    moments: Arrays,
-    proba: np.ndarray,
+    rng: Random, loose: Loose, fit: np.ndarray, noise: Noise, seen: Moments, proba: np.ndarray
 ) -> None:
-    """Draw each loose token's label and missing cues, and add the token to `moments`."""
+    """Draw each loose token's label and missing cues, and add the token to `seen`."""
     y, group, _, pattern, masks = loose
-    counts, sums, products = moments
-    precision, n_classes, d = noise[0], len(products), y.shape[1]
-    still, r, p = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.empty(n_classes)
-    x, work, first_hidden = np.empty(d), np.empty((d, d)), len(y) - len(proba)
+    counts, sums, products = seen
+    precision, n_classes, d = noise.precision, len(products), y.shape[1]
+    still, r, p = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(n_classes)
+    x, work, first_hidden = np.zeros(d), np.zeros((d, d)), len(y) - len(proba)
     for i in range(len(y)):
         _classify(i, loose, fit, still, noise, r, p)
         for k in range(n_classes if i >= first_hidden else 0):
@@ -258,29 +231,21 @@ def _complete(
 
 
 @kernel
-def _term(
-    rng: np.random.Generator,
-    term: int,
-    design: Arrays,
-    state: Arrays,
-    inverse: np.ndarray,
-    precision: np.ndarray,
-    moments: Arrays,
-    fit: np.ndarray,
-) -> None:
+def _term(rng: Random, term: int, design: Design, s: State, precision: np.ndarray, seen: Moments) -> None:
     """Draw one term's effects and their covariance, then stretch both."""
-    levels, first, last = design[0], design[1][term], design[1][term + 1]
-    effects, spread, counts, sums, d = state[0], state[1][term], moments[0], moments[1], fit.shape[1]
+    levels, first, last, d = design.levels, design.starts[term], design.starts[term + 1], len(s.common)
+    effects, fit, spread, inverse = s.effects, s.fit, s.spreads[term], s.inverses[term]
+    (counts, sums, _), loading = seen, design.loadings[term]
     # Each level's likelihood: its precision, and in the last row its precision-weighted mean.
-    own, x, work = np.zeros((last - first, d + 1, d)), np.empty(d), np.empty((d, d))
+    own, x, work = np.zeros((last - first, d + 1, d)), np.zeros(d), np.zeros((d, d))
     k = -1
     for g in range(len(fit)):
         k, level = k + 1 if k + 1 < len(precision) else 0, levels[term, g]
         for a in range(d if counts[g] else 0):
-            residual = sums[g, a] - counts[g] * (fit[g, a] - effects[level, a])
+            residual = sums[g, a] - counts[g] * (fit[g, a] - effects[level, a] * loading[k, a])
             for b in range(d):
-                own[level - first, a, b] += counts[g] * precision[k, a, b]
-                own[level - first, d, b] += residual * precision[k, a, b]
+                own[level - first, a, b] += counts[g] * loading[k, a] * precision[k, a, b] * loading[k, b]
+                own[level - first, d, b] += residual * precision[k, a, b] * loading[k, b]
     for level in range(first, last):
         for a in range(d):
             x[a] = own[level - first, d, a]
@@ -313,11 +278,10 @@ def _term(
 
 
 @kernel
-def _shift(rng: np.random.Generator, design: Arrays, effects: np.ndarray, inverses: np.ndarray) -> None:
+def _shift(rng: Random, design: Design, effects: np.ndarray, inverses: np.ndarray) -> None:
     """Move a constant from nested levels to their parent. No mean changes, so only the priors matter."""
-    _, starts, pairs, parents = design
-    d = effects.shape[1]
-    x, work = np.empty(d), np.empty((d, d))
+    starts, pairs, parents, d = design.starts, design.pairs, design.parents, effects.shape[1]
+    x, work = np.zeros(d), np.zeros((d, d))
     for n in range(len(pairs)):
         outer, inner = pairs[n, 0], pairs[n, 1]
         first, last = starts[outer], starts[outer + 1]
@@ -341,16 +305,33 @@ def _shift(rng: np.random.Generator, design: Arrays, effects: np.ndarray, invers
         for level in range(starts[inner], starts[inner + 1]):
             for a in range(d):
                 effects[level, a] -= totals[parents[n, level] - first, a]
+    if design.gain > 0:  # and from every talker's gain to the class effects
+        first, last, contrast = starts[design.gain], starts[design.gain + 1], design.loadings[design.gain]
+        for a in range(d):
+            x[a] = 0.0
+            for b in range(d):
+                work[a, b] = (last - first) * inverses[design.gain, a, b]
+                for level in range(first, last):
+                    x[a] += inverses[design.gain, a, b] * effects[level, b]
+            for k in range(len(contrast)):
+                work[a, a] += (contrast[k, a] / CLASS_SD) ** 2
+                x[a] -= contrast[k, a] * effects[1 + k, a] / CLASS_SD**2
+        _normal(rng, work, x)
+        for a in range(d):
+            for level in range(first, last):
+                effects[level, a] -= x[a]
+            for k in range(len(contrast)):
+                effects[1 + k, a] += x[a] * contrast[k, a]
 
 
 @kernel
-def _noise(rng: np.random.Generator, state: Arrays, moments: Arrays, fit: np.ndarray) -> None:
+def _noise(rng: Random, s: State, seen: Moments) -> None:
     """Draw each class's covariance, then their common scale. Overwrites the moments' products."""
-    sigmas, common, (counts, sums, products) = state[2], state[3], moments
+    sigmas, common, fit, (counts, sums, products) = s.sigmas, s.common, s.fit, seen
     n_classes, d = len(sigmas), fit.shape[1]
     rate, precision, every, dof = (
         np.zeros((d, d)),
-        np.empty((d, d)),
+        np.zeros((d, d)),
         np.ones(d, np.bool_),
         d + 1 + OWN_COVARIANCE,
     )
@@ -374,43 +355,28 @@ def _noise(rng: np.random.Generator, state: Arrays, moments: Arrays, fit: np.nda
 
 
 @kernel
-def advance(
-    rng: np.random.Generator,
-    thin: int,
-    draws: np.ndarray,
-    proba: np.ndarray,
-    state: Arrays,
-    design: Arrays,
-    settled: Arrays,
-    loose: Arrays,
-    jumps: Arrays,
-) -> None:
+def advance(rng: Random, thin: int, draws: np.ndarray, proba: np.ndarray, s: State, data: Data) -> None:
     """Sweep `thin` times for each row of `draws`: log standard deviations, then effects."""
-    effects, spreads, sigmas, _ = state
-    levels, masks, n_classes, d = design[0], loose[4], len(sigmas), effects.shape[1]
-    noise = (np.empty((len(masks), n_classes, d, d)), np.empty((len(masks), n_classes)))
-    fit, inverses = np.empty((levels.shape[1], d)), np.empty(spreads.shape)
-    _add_up(effects, levels, fit)
-    for term in range(len(levels)):
-        _invert(spreads[term], masks[-1], inverses[term])
+    (design, settled, loose, jumps), (n_classes, d, _) = data, s.sigmas.shape
+    noise = Noise(np.zeros((len(loose.masks), n_classes, d, d)), np.zeros((len(loose.masks), n_classes)))
+    scales = n_classes + len(s.spreads) - FIXED
     for row in range(len(draws)):
         for _ in range(thin):
-            for m in range(len(masks)):
+            for m in range(len(loose.masks)):
                 for k in range(n_classes):
-                    noise[1][m, k] = _invert(sigmas[k], masks[m], noise[0][m, k])
-            _jump(rng, state, inverses, levels, loose, jumps, fit, noise)
-            moments = (settled[0].copy(), settled[1].copy(), settled[2].copy())
-            _complete(rng, loose, fit, noise, moments, proba)
-            for term in range(1, len(levels)):  # shifts are enough to move the intercept
-                _term(rng, term, design, state, inverses[term], noise[0][-1], moments, fit)
-                _add_up(effects, levels, fit)
-            _shift(rng, design, effects, inverses)
-            _noise(rng, state, moments, fit)
-        scales = n_classes + len(levels) - FIXED
-        for i in range(draws.shape[1] // d):
-            for a in range(d):
-                if i >= scales:
-                    draws[row, i * d + a] = effects[i - scales, a]
-                else:
-                    variance = sigmas[i, a, a] if i < n_classes else spreads[i - n_classes + FIXED, a, a]
-                    draws[row, i * d + a] = log(variance) / 2
+                    noise.log_det[m, k] = _invert(s.sigmas[k], loose.masks[m], noise.precision[m, k])
+            _jump(rng, design, loose, jumps, s, noise)
+            seen = Moments(settled.counts.copy(), settled.sums.copy(), settled.products.copy())
+            _complete(rng, loose, s.fit, noise, seen, proba)
+            for term in range(1, len(s.spreads)):  # shifts are enough to move the intercept
+                _term(rng, term, design, s, noise.precision[-1], seen)
+                _add_up(design, s.effects, s.fit)
+            _shift(rng, design, s.effects, s.inverses)
+            _noise(rng, s, seen)
+        for j in range(draws.shape[1]):
+            i, a = divmod(j, d)
+            if i < scales:
+                spread = s.sigmas[i] if i < n_classes else s.spreads[i - n_classes + FIXED]
+                draws[row, j] = log(spread[a, a]) / 2
+            else:
+                draws[row, j] = s.effects[i - scales, a]

@@ -166,7 +166,7 @@ class Listener(ClassifierMixin, BaseEstimator):
         heard = ~np.isnan(values).all(axis=1)
         if not (counts := np.bincount(labels[heard], minlength=len(self.classes_))).all():
             raise ValueError(f"no token of the class {self.classes_.tolist()[counts.argmin()]!r} can be used")
-        return heard
+        return np.asarray(heard)
 
     def _shared_state(self) -> dict[str, Any]:
         check_is_fitted(self, "cues_")

@@ -92,14 +92,14 @@ class MixtureListener(ContextListener):
         keys: list[Any] = (
             [key if isinstance(key, tuple) else (key,) for key in means[classes[0]]] if grouped else []
         )
-        if odd := [key for key in keys if len(key) != len(columns)]:
-            raise ValueError(f"for the group {odd[0]}, `group` must name {len(odd[0])} columns")
-        levels = [sorted({key[j] for key in keys}) for j in range(len(columns))]
+        if {len(key) for key in keys} - {len(columns)}:
+            raise ValueError(f"each group must have one level for each of {columns}; see `group`")
+        levels = [sorted(set(each)) for each in zip(*keys, strict=True)]
 
         def table(values: Mapping[Any, Any], what: str) -> np.ndarray:
             def value(name: Any, key: tuple[Any, ...]) -> np.ndarray:
                 try:
-                    found = values[name][key if len(key) > 1 else key[0]] if key else values[name]
+                    found = values[name][key if len(key) > 1 else next(iter(key))] if key else values[name]
                     return np.atleast_1d(np.asarray(found, float))
                 except (KeyError, TypeError) as error:
                     raise ValueError(

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from .compiled import kernel
 from .lanes import LANES, add_lanes, load, splat, store
 
 TICK = 16
@@ -19,7 +20,6 @@ Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 
 step: Any = njit(forceinline=True, error_model="numpy")
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 
 @step

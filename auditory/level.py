@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from .compiled import kernel, summing_kernel
 from .kernels import Floats, Singles
 from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
@@ -15,19 +15,19 @@ LEVEL = 75.0
 GRID = 1280
 """A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
 _UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units
-_HOP, _HOPS = 16, 32  # power is measured over 32 ms, every millisecond
+_HOP, _HOPS = 64, 8  # power is measured over 32 ms, every 4 ms
 _MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active; the margin of ITU-T P.56
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@summing_kernel
 def _tally(x: Singles, tally: Floats) -> None:
     """Add the variance of each window of x to a histogram of counts and sums with 16 bins an octave."""
     hops = len(x) // _HOP
     sums = np.zeros((hops + 1, 2))
     for hop in range(hops):
-        total = squares = 0.0
+        total = squares = np.float32(0)
         for n in range(_HOP):
-            value = np.float64(x[np.uint64(hop * _HOP + n)])
+            value = x[np.uint64(hop * _HOP + n)]
             total += value
             squares += value * value
         sums[hop + 1, 0], sums[hop + 1, 1] = sums[hop, 0] + total, sums[hop, 1] + squares
@@ -39,7 +39,7 @@ def _tally(x: Singles, tally: Floats) -> None:
         tally[index, 1] += power
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _active_power(tally: Floats) -> float:
     """The mean power of the windows, weighted by how active each is against that same mean."""
     used = np.empty((len(tally), 2))

@@ -2,20 +2,19 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike
 
+from .compiled import kernel, summing_kernel
 from .kernels import Floats, Singles
+from .lanes import LANES, load, splat, store
 from .level import survey
 from .sound import BLOCK, RATE, Sound
 
 PITCH_RATE = 100
 """Frames a second. Frame k is centred on (k + 0.5) / PITCH_RATE."""
 
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 _THIN, _LOW_RATE = 4, 4000  # the harmonics below 1.2 kHz carry the pitch, so a quarter of the samples do
 _HOP, _WINDOW = 40, 96  # 10 and 24 ms
@@ -33,36 +32,43 @@ _SINC = np.sinc((np.arange(32) - 15.5) * 2 * 1200 / RATE) * np.hanning(34)[1:-1]
 _LOW_PASS = (_SINC / _SINC.sum()).astype(np.float32)
 
 
-@kernel
+@summing_kernel
 def _candidates(x: Singles, low_pass: Singles, rms: float, octaves: Floats, strengths: Floats) -> None:
     """Fill in each frame's best periods as log2 of hertz, and their strengths. Column 0 is "unvoiced"."""
-    y = np.empty((len(x) - len(low_pass)) // _THIN, np.float32)
-    for n in range(len(y)):
-        total = np.float32(0)
-        for k in range(32):
-            total += low_pass[k] * x[np.uint64(n * _THIN + k)]
-        y[n] = total / np.float32(rms)
+    y = np.zeros((len(x) - len(low_pass)) // _THIN, np.float32)
+    phase = np.empty(len(x) // _THIN, np.float32)
+    for offset in range(_THIN):  # filter each phase of x on its own, so that the loops run over neighbours
+        for n in range(len(phase)):
+            phase[n] = x[np.uint64(n * _THIN + offset)] * np.float32(1 / rms)
+        for k in range(len(low_pass) // _THIN):
+            tap, later = low_pass[k * _THIN + offset], phase[k:]
+            for n in range(len(y)):
+                y[n] += tap * later[n]
     span, match = np.empty(_WINDOW + _LAGS, np.float32), np.empty(_LAGS, np.float32)
-    energy = np.zeros(len(span) + 1, np.float32)
+    energy = np.empty(_LAGS, np.float32)  # of the window at each lag
     for frame in range(len(octaves)):
-        source, mean = y[frame * _HOP :], np.float32(0)
-        for n in range(len(span)):
+        source, mean, own = y[frame * _HOP :], np.float32(0), np.float32(0)
+        for n in range(_WINDOW + _LAGS):
             mean += source[n]
-        for n in range(len(span)):
-            span[n] = source[n] - mean / np.float32(len(span))
-        for n in range(len(span)):
-            energy[n + 1] = energy[n] + span[n] * span[n]
-        own = energy[_WINDOW]
+        for n in range(_WINDOW + _LAGS):
+            span[n] = source[n] - mean / np.float32(_WINDOW + _LAGS)
+        for n in range(_WINDOW):
+            own += span[n] * span[n]
         strengths[frame, 0] = _VOICED + max(1 - math.sqrt(own / _WINDOW) / _QUIET, 0.0)
-        match[:] = 0
-        for n in range(0, _WINDOW, 4):  # all lags at once, so that the inner loop is vectors
-            a, b, c, d, later = span[n], span[n + 1], span[n + 2], span[n + 3], span[n:]
-            for lag in range(_LAGS):
-                match[lag] += a * later[lag] + b * later[lag + 1] + c * later[lag + 2] + d * later[lag + 3]
+        if strengths[frame, 0] > 1:  # no candidate could be stronger
+            continue
+        running = own
         for lag in range(_LAGS):
-            match[lag] /= np.sqrt(
-                own * max(energy[lag + _WINDOW] - energy[lag], np.float32(0)) + np.float32(1e-6)
-            )
+            energy[lag] = running
+            running += span[lag + _WINDOW] * span[lag + _WINDOW] - span[lag] * span[lag]
+        for first in range(0, _LAGS, LANES):  # a lag in each lane
+            even = odd = splat(0.0)
+            for n in range(0, _WINDOW, 2):
+                even = even + load(span[np.uint64(first + n) :], 0) * span[n]
+                odd = odd + load(span[np.uint64(first + n + 1) :], 0) * span[n + 1]
+            store(match, first // LANES, even + odd)
+        for lag in range(_LAGS):
+            match[lag] /= np.sqrt(own * abs(energy[lag]) + np.float32(1e-6))
         for lag in range(_SHORTEST, _LAGS - 1):
             left, top, right = match[lag - 1], match[lag], match[lag + 1]
             if top > 0.3 and top > left and top >= right:

@@ -1,8 +1,8 @@
 """The envelope without a cochlea: the rectified, downsampled waveform."""
 
 import numpy as np
-from numba import njit
 
+from .compiled import summing_kernel
 from .kernels import TICK, Singles
 from .sound import BLOCK, RATE, Sound
 
@@ -14,7 +14,7 @@ _LOW_PASS = (_SINC / _SINC.sum()).astype(np.float32)
 _TRIANGLE = (1 - np.abs(np.arange(-TICK, TICK, dtype=float)) / TICK) / TICK
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@summing_kernel
 def _rectify(x: Singles, low_pass: Singles, triangle: Singles, out: Singles) -> None:
     hop = len(triangle) // 2
     passed = np.empty(129 * hop, np.float32)

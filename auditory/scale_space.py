@@ -4,16 +4,15 @@ Positions and widths are in samples of the envelope.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from .compiled import kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
-kernel: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
 _REACH = 6.0  # a Gaussian is cut at this many widths, where it has fallen to 1e-8
 _COARSEST = 8.0  # once a width spans this many samples, every second sample is enough

@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..auditory.cochlea import TICK_RATE
-from ..auditory.kernels import Floats
+from ..auditory.compiled import summing_kernel
+from ..auditory.kernels import Floats, Singles
 from ..auditory.scale_space import smooth_at
 from ..auditory.sketch import Prominence
 from ..auditory.sound import RATE
-from .frames import divide, numbered, part_means
+from .frames import divide, numbered
 from .passage import Passage
 from .settings import FeatureSettings
 
@@ -19,14 +20,25 @@ def energy_names(settings: FeatureSettings) -> list[str]:
     return numbered("", settings.n_frames)
 
 
+@summing_kernel
+def _mean_squares(x: Singles, edges: Floats) -> Floats:
+    """Between each token's edges, to the nearest sample."""
+    means = np.empty((len(edges), edges.shape[1] - 1))
+    for token in range(len(edges)):
+        for frame in range(edges.shape[1] - 1):
+            first = round(edges[token, frame])
+            part, total = x[first : max(round(edges[token, frame + 1]), first + 1)], 0.0
+            for n in range(len(part)):
+                total += np.float64(part[n]) ** 2
+            means[token, frame] = total / max(len(part), 1)
+    return means
+
+
 def energy(passage: Passage, spans: Floats) -> Floats:
     """The mean square of equal frames at the presentation level, compressed."""
-    rows = []
-    for start, end in spans.tolist():
-        squares = np.square(passage.samples(start, end) * np.float32(passage.gain))
-        edges = divide(np.array([[0.0, len(squares)]]), passage.settings.n_frames)
-        rows.append(part_means(squares[:, None], edges).ravel())
-    return np.array(rows) ** LOUDNESS
+    edges = divide((spans * RATE).round(), passage.settings.n_frames)
+    means = _mean_squares(passage.sound.read(passage.first, passage.last), edges)
+    return (means * passage.gain**2) ** LOUDNESS
 
 
 def prominence_names(settings: FeatureSettings) -> list[str]:

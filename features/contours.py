@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from ..auditory.compiled import kernel
 from ..auditory.kernels import Floats, Singles
 from .frames import numbered, time_to_reach
 from .passage import Passage
@@ -25,7 +25,7 @@ def _trim(power: Singles) -> Floats:
     return time_to_reach(cubes / (1 + cubes), np.array([[0.0, len(power)]]), _TRIM_SHARES)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _contours(tracks: Singles, power: Singles, active: float, normalised: int, spans: Floats) -> Floats:
     """Each track in Gaussian windows along each span, with two columns left for the duration."""
     count = tracks.shape[1]

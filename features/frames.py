@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..auditory.compiled import kernel
 from ..auditory.kernels import Floats, Singles
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def part_means(track: Singles, edges: Floats) -> Floats:
     """The mean of a track (frames, values) between each token's edges (tokens, parts + 1).
 
@@ -28,7 +28,7 @@ def part_means(track: Singles, edges: Floats) -> Floats:
     return means
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def time_to_reach(track: NDArray[Any], spans: Floats, shares: Floats) -> Floats:
     """The frames from each span's start until a positive track has run up each share of its sum there."""
     times = np.zeros((len(spans), len(shares)))

@@ -71,13 +71,8 @@ class Passage:
         """Which tokens are the whole recording."""
         return spans[:, 1] - spans[:, 0] > self.sound.duration - 0.001
 
-    def samples(self, start: float, end: float) -> Singles:
-        """The waveform between two times."""
-        first = self.first + round(start * RATE)
-        return self.sound.read(first, max(self.first + round(end * RATE), first + 1))
-
     def original(self, start: float, end: float) -> Singles:
-        """The same at the recording's own rate."""
+        """The waveform between two times, at the recording's own rate."""
         first, last = (round((self.first / RATE + time) * self.recording.fs) for time in (start, end))
         return self.recording.read(first, last)
 

@@ -3,9 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from ..auditory.cochlea import FRAME_RATE, HIGH, LOW, TICK_RATE
+from ..auditory.compiled import kernel
 from ..auditory.filterbank import centre_frequencies
 from ..auditory.kernels import Floats, Singles
 from ..auditory.scale_space import smooth_at
@@ -40,7 +40,7 @@ def _sonorant_channels(n_channels: int) -> slice:
     return slice(*np.searchsorted(centre_frequencies(n_channels, LOW, HIGH), _SONORANT))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _mean_and_peak(
     loudness: Singles, start: float, end: float, gap_before: int, gap_after: int
 ) -> tuple[float, float]:
@@ -53,7 +53,7 @@ def _mean_and_peak(
     return total / (end - start), peak
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _contrasts(loudness: Singles, spans: Floats) -> Floats:
     """The token's share of its own and a neighbouring stretch's loudness: a half if they are equal."""
     out = np.empty((len(spans), 4 * len(_REACHES)))

@@ -114,6 +114,8 @@ class Recording:
         last = self.frames if last is None else last
         if not 0 <= first <= last <= self.frames:
             raise ValueError(f"{self.path}: samples {first} to {last} are outside its {self.frames} samples")
+        if last - first > 16 * _BLOCK:  # a compressed file may claim more than it holds
+            self._decode(last - 1, 1, "int16")
         samples = np.empty(last - first, np.float32)
         step = _BLOCK // self.channels
         # Whole numbers come out of libsndfile several times as fast as floats, and NumPy scales them.

@@ -65,7 +65,7 @@ class CorpusReport:
             more = [f"and {len(values) - len(shown):,} more"] * (len(values) > len(shown))
             return ", ".join(shown + more) or "none"
 
-        length = f"{self.hours:.2f} hours ({self.hours * 3600:,.1f} s)"
+        length = f"{self.hours:.3g} hours ({self.hours * 3600:,.1f} s)"
         audio = [f"Recordings  {self.recordings:,}, {length}", f"Rates       {counts(self.rates, ' Hz')}"]
         lines = [
             f"Tokens      {self.usable:,} usable of {self.tokens:,}",
@@ -186,7 +186,7 @@ def _corpus_faults(files: list[_File], source: str) -> Iterator[tuple[str, str]]
     usual = [role for role in ("words", "phones") if 2 * tiers[role] > len(files)]
     stems: dict[str, str] = {}
     for file in files:
-        if annotated and not file.annotation and file.fs:
+        if not file.annotation and file.fs and (annotated or beside(file.path)):
             yield file.path, "no annotation; add a TextGrid of the same name, or run `cochlearn align`"
         roles = {Tier(name, ()).role for name in file.tiers}
         for role in (role for role in usual if roles and role not in roles):
@@ -218,6 +218,8 @@ def _problems(faults: list[tuple[str, str]]) -> pd.DataFrame:
     rows = []
     for path, text in sorted(dict.fromkeys(faults), key=lambda fault: fault[0]):
         problem, _, remedy = text.rpartition("; ")
+        if remedy.startswith("the tiers are"):
+            problem, remedy = text, "choose one with --tier, or rename it"
         rows.append((path, problem, remedy) if problem else (path, text, "correct it, or leave it out"))
     return pd.DataFrame(rows, columns=PROBLEM_COLUMNS, dtype=str)
 

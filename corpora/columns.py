@@ -67,6 +67,10 @@ def numeric_column(table: pd.DataFrame, name: str, source: StrPath = "the table"
     except pa.ArrowException:
         text = as_text(values).str.strip().str.replace("−", "-")
         text = text.mask(text.str.lower().isin(MISSING))
+        if text.str.fullmatch(_GROUPED + r"\.[0-9]+", na=False).any():  # as in 1,234.5
+            text = text.mask(
+                text.str.fullmatch(_GROUPED + r"(?:\.[0-9]+)?", na=False), text.str.replace(",", "")
+            )
         commas = text.str.contains(",", regex=False, na=False)
         if text.str.contains(".", regex=False, na=False).any():
             refuse(commas, "has a comma, and the column has decimal points; use one decimal mark alone")

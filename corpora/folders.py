@@ -147,7 +147,7 @@ def pair_up(recordings: list[File], annotations: list[File]) -> Iterator[list[st
         yield _preferred((file.path for file in files), recording.stem)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4096)
 def _names(directory: str, modified: int) -> dict[str, list[str]]:
     """The entries of a folder by folded stem. `modified` is there to expire the cache."""
     names = defaultdict(list)

@@ -9,7 +9,7 @@ from math import isnan
 from typing import NamedTuple
 
 from .text import fold_word, tidy
-from .tiers import Tier, find_tier, is_silence, matching_tiers
+from .tiers import Tier, find_tier, is_silence, matching_tiers, tier_error
 
 _STRESS_DIGIT = re.compile(r"([A-Za-z]{2,3})([012])")
 _ADJACENT = 0.001  # seconds; phones further apart have a pause between them
@@ -90,9 +90,7 @@ class _Speech:
 
 def _companion(tiers: Sequence[Tier], role: str, tier: Tier, needed: bool) -> _Speech | None:
     """The same speaker's tier of words or phones."""
-    own = [
-        each for each in tiers if each.speaker in (tier.speaker, None) and each.name and each.kind != "point"
-    ]
+    own = [each for each in tiers if each.name and each.kind != "point"]
     try:
         return _Speech(find_tier(own, role, tier.speaker))
     except ValueError as error:
@@ -142,16 +140,20 @@ def select(tiers: Sequence[Tier], name: str, wanted: Wanted, phones: int | None 
     phones : int, optional
         Cut each token down to its first so many phones.
     """
-    tokens = []
-    speakers = dict.fromkeys(tier.speaker for tier in matching_tiers(tiers, name))
-    for speaker in speakers or [None]:
-        tier = find_tier(tiers, name, speaker)
+    by_speaker: dict[str | None, list[Tier]] = {None: []}
+    for tier in tiers:
+        by_speaker.setdefault(tier.speaker, []).append(tier)
+    found, tokens = matching_tiers(tiers, name), []
+    if not found or len({tier.speaker for tier in found}) < len(found):
+        raise tier_error(tiers, name, found)
+    for tier in found:
         if tier.kind == "point":
             raise ValueError(f"tier {tier.name!r} holds points; tokens need a tier of intervals")
         role = tier.role or Tier(name, ()).role
         if role == "phones" and phones is not None:
             raise ValueError("--phones takes the first phones of a word; give a tier of words")
-        tokens += _tokens(tiers, tier, role, wanted, phones)
+        company = by_speaker[tier.speaker] + (by_speaker[None] if tier.speaker else [])
+        tokens += _tokens(company, tier, role, wanted, phones)
     return tokens
 
 

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -32,7 +33,7 @@ _Row = list[str]
 
 
 def _filled(row: _Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -132,7 +133,7 @@ def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _separator(text, spaces=suffix not in (".csv", ".tsv"))
-    if text.count(separator) + text.count("\n") > MAX_CELLS:
+    if len(text) > MAX_CELLS and text.count(separator) + text.count("\n") > MAX_CELLS:
         raise ValueError(_TOO_LARGE)
     if '"' not in text and separator != " ":
         header, _, above = _split_header(_rows(text, separator))
@@ -179,7 +180,15 @@ def _workbook_rows(data: bytes, source: StrPath) -> Iterator[_Row]:
             if (cells := cells + len(row) + 1) > MAX_CELLS:
                 raise ValueError(_TOO_LARGE)
             yield [_cell_text(value) for value in row]
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, TypeError, IndexError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        LookupError,
+        SyntaxError,
+        TypeError,
+    ) as error:
         raise ValueError(
             f"this is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
         ) from None
@@ -260,13 +269,17 @@ def read_table(path: StrPath, numeric: Iterable[str] = ()) -> pd.DataFrame:
             )
         frame = _frame(header, cells)
     except (ValueError, csv.Error, pa.ArrowException, OSError) as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise ValueError(f"{path}: {tidy(str(error))}") from None
     if text is not None and "'" in text:
         frame = frame.apply(restore).set_axis(restore(pd.Series(frame.columns)).tolist(), axis=1)
     if separator == ";":
         frame = _with_decimal_points(frame, path)
-    for name in [numeric] if isinstance(numeric, str) else numeric:
-        column = find_column(frame, name, path)
-        frame[column] = numeric_column(frame, column, path)
-        frame = frame if column == name else frame.rename(columns={column: name})
-    return frame
+    wanted = {
+        find_column(frame, name, path): name for name in ([numeric] if isinstance(numeric, str) else numeric)
+    }
+    if not wanted:
+        return frame
+    columns = {
+        wanted.get(c, c): numeric_column(frame, c, path) if c in wanted else frame[c] for c in frame.columns
+    }
+    return pd.DataFrame(columns)

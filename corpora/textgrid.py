@@ -17,7 +17,7 @@ MAX_TIERS = 10_000
 # Praat's text forms are one sequence of numbers and strings; words, [indices] and ! comments between them
 # mean nothing. The pattern matches at every position and never backtracks, so the time is linear.
 _VALUE = re.compile(
-    r"""[A-Za-z \n\t=:?<>]*+ (?: (?: \[[\d ]{0,12}\] | ![^\n]*+ | \s ) [A-Za-z \n\t=:?<>]*+ )*+
+    r"""[A-Za-z \n\t=:?<>]*+ (?: (?: \[[0-9 ]{0,12}+\] | ![^\n]*+ | \s ) [A-Za-z \n\t=:?<>]*+ )*+
         ( "[^"]*+ (?:""[^"]*+)*+ "? | [^\s"!]++ | \Z )""",
     re.VERBOSE,
 )
@@ -30,12 +30,14 @@ _Columns = tuple[list[float], list[float], list[str]]  # starts, ends, labels
 
 
 def _strings(values: list[str]) -> list[str]:
-    for value in values:
+    texts = dict.fromkeys(values, "")  # labels repeat, so each is unquoted once
+    for value in texts:
         if value[0] != '"':
             raise ValueError(f"found {value[:40]!r} in place of a quoted text; check the quotes and sizes")
         if value.count('"') % 2:
             raise ValueError("a text has no closing quote: the file is truncated, or a quote is not doubled")
-    return [value[1:-1].replace('""', '"') for value in values]
+        texts[value] = value[1:-1].replace('""', '"')
+    return list(map(texts.__getitem__, values))
 
 
 def _numbers(values: list[str]) -> list[float]:

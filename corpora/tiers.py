@@ -109,9 +109,14 @@ def find_tier(tiers: Sequence[Tier], name: str, speaker: str | None = None) -> T
     if len(found) > 1:
         own = [tier for tier in found if fold(tier.speaker or "") == fold(speaker or "")]
         found = own or [tier for tier in found if tier.speaker is None] or found
-    if not found:
-        raise ValueError(f"no tier {name!r}; the tiers are {listing(tier.name for tier in tiers)}")
-    if len(found) > 1:
-        names = listing(tier.name for tier in found)
-        raise ValueError(f"several tiers answer to {name!r} ({names}); give the tier's full name or number")
+    if len(found) != 1:
+        raise tier_error(tiers, name, found)
     return found[0]
+
+
+def tier_error(tiers: Sequence[Tier], name: str, found: Sequence[Tier]) -> ValueError:
+    """The error for a name that fits no tier, or too many."""
+    names = listing(tier.name for tier in found or tiers)
+    if found:
+        return ValueError(f"several tiers answer to {name!r} ({names}); give the tier's full name or number")
+    return ValueError(f"no tier {name!r}; the tiers are {names}")

@@ -29,7 +29,7 @@ from .labels import SAMPLE_SUFFIXES, annotation_files, read_tiers
 from .output import StrPath
 from .table_output import SKIPPED_COLUMNS
 from .tables import read_table
-from .text import cause, fold, listing
+from .text import cause, fold, listing, tidy
 
 MAX_TOKENS = 20_000_000
 
@@ -105,10 +105,19 @@ def _from_table(table: pd.DataFrame, base: str, source: StrPath, account: _Accou
     table = _with_known_names(table.reset_index(drop=True), base)
     if "speaker" in table:
         table["speaker"] = one_spelling(table["speaker"], f"{source}, column 'speaker'", symbols=False)
+    if "word" in table:
+        words = as_text(table["word"])
+        table["word"] = words.map({word: tidy(word) for word in words.unique()}).astype(str)
     if "path" not in table:
         return table
     for name in {"start", "end"}.intersection(table.columns):
         table[name] = numeric_column(table, name, source)
+    blank = table.filter(["start", "end"]).isna()
+    if count := int(blank.loc[:, ~blank.all()].any(axis=1).sum()):
+        message = (
+            f"{source}: {count:,} rows have no start or no end, so they reach that edge of their recording"
+        )
+        warnings.warn(message, stacklevel=1)
     return account.drop(table, ["" if path else "the row has no path" for path in table["path"].tolist()])
 
 

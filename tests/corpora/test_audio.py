@@ -69,6 +69,9 @@ def test_limits(put):
     flac[21] |= 0x0F  # the top bits of the length
     with pytest.raises(AudioError, match="48 hours"):
         open_audio(put("endless.flac", bytes(flac)))
+    flac[21:23] = flac[21] & 0xF0, 0x7F  # 37 hours
+    with pytest.raises(AudioError, match="truncated"):
+        read_audio(put("boastful.flac", bytes(flac)))
 
 
 @pytest.mark.parametrize("name", ["a.wav", "a.flac"])

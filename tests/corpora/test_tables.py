@@ -136,9 +136,10 @@ def test_a_bad_name_writes_nothing(tmp_path):
 
 def test_numeric_column_takes_numbers_or_text():
     table = pd.DataFrame(
-        {"a": pd.array([1, None], "Int64"), "b": ["1,5", None], "c": [2.5, "NA"]}, index=[7, 3]
+        {"a": pd.array([1, None], "Int64"), "b": ["1,5", None], "c": [2.5, "NA"], "d": ["1,210.5", "?"]},
+        index=[7, 3],
     )
-    for name, first in zip("ABC", [1, 1.5, 2.5], strict=True):
+    for name, first in zip("ABCD", [1, 1.5, 2.5, 1210.5], strict=True):
         pd.testing.assert_series_equal(
             numeric_column(table, name), pd.Series([first, nan], [7, 3], name=name.lower())
         )

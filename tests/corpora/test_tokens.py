@@ -159,7 +159,8 @@ def test_a_table_from_windows(corpus, put):
     text = (
         "Path ;START;End;Speaker;Note\r\n01\\TAKE.WAV;0,125;;01;NA\r\n;0;1;1;x\r\n1/take.wav;;0,5;1;007\r\n"
     )
-    found = load_corpus(put("c/t.csv", text, encoding="cp1252"))
+    with pytest.warns(UserWarning, match="2 rows have no start or no end"):
+        found = load_corpus(put("c/t.csv", text, encoding="cp1252"))
     assert found.tokens["path"].map(lambda path: Path(path).is_file()).all()
     assert rows(found.tokens.fillna(-1), "start", "end", "speaker", "Note") == [
         (0.125, -1, "01", "NA"),

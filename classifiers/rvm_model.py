@@ -7,7 +7,7 @@ import numpy as np
 
 from .kernels import Floats, Indices, Kernel
 from .rvm_softmax import fit_softmax
-from .rvm_solver import BIAS, Basis, Machine, climb, escape
+from .rvm_solver import BIAS, Basis, Machine, climb, escape, restart
 
 _MAX_SHARED = 2_000  # vectors among all classes
 
@@ -89,6 +89,7 @@ def train(
         else:
             machine = start.machines[output]
         machine = climb(basis, totals, hits, machine, max_passes)
+        machine = restart(basis, totals, hits, machine, max_passes, cold=start is None and binary)
         machines.append(escape(basis, totals, hits, machine, max_passes) if thorough and binary else machine)
 
     if len(counts) > 1 and np.count_nonzero(counts) == len(counts) == np.count_nonzero(counts.any(axis=0)):

@@ -24,6 +24,7 @@ _ROUNDS = 4  # relinearisations in a pass
 _TOLERANCE = 0.05  # nats; a pass that gains less has found nothing; more for large training sets
 _SEPARABLE = 0.4  # the share of the labels' variance left unexplained, below which maxima are many
 _FEW = 6  # basis functions; so small a model has few maxima
+_FLAT = 0.1  # the variance of a wide kernel's values is less than this share of their mean square
 _BOOST = 1.5
 
 
@@ -111,6 +112,28 @@ def climb(
         grown[:, : len(indices)] = model
         grown[0, len(indices) :] = np.where(ranked == basis.size, BIAS, ranked)
         model, passes = grown, passes + 1
+
+
+def restart(
+    basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int, cold: bool
+) -> Machine:
+    """Try pruning a crowd of basis functions, where adding them one at a time may have stalled.
+
+    Those of a wide kernel are nearly constant, and help only in pairs of opposite sign. So this runs
+    if `machine` is nearly empty, or if it grew from a `cold` start under such a kernel.
+    """
+    nearly_empty = len(machine.indices) <= _FEW // 2
+    if not (machine.converged and (cold or nearly_empty)):
+        return machine
+    crowd = np.arange(0, basis.size, -(-basis.size // _CANDIDATES))
+    phi = basis.take(crowd)
+    spread, square = phi.var(axis=1).mean(), np.vdot(phi, phi) / phi.size
+    if spread <= 1e-10 * square or not (nearly_empty or spread < _FLAT * square):
+        return machine
+    variances = np.append(np.full(len(crowd), 10 / len(crowd) / spread), 100.0)  # logits of about ±3
+    other = climb(basis, totals, hits, Machine.untrained(np.append(crowd, BIAS), variances), max_passes)
+    better = other.converged and other.log_evidence > machine.log_evidence + 1
+    return replace(other if better else machine, passes=min(machine.passes + other.passes, max_passes))
 
 
 def escape(basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int) -> Machine:

@@ -12,6 +12,7 @@ from .rvm_model import Examples, Model, moderated_logits, train
 
 _FOLDS = 5
 _OCTAVES = 7  # gamma is sought within a factor of 2⁷ of the width rule
+_NARROWING = 2.0  # nats that each doubling of gamma must gain, since a narrow kernel can win by chance
 _PATIENCE = 2  # steps without improvement before the search turns back
 
 
@@ -42,7 +43,10 @@ def search_width(
 
     def by_evidence(kernel: Kernel, starts: list[Model] | None) -> tuple[float, list[Model]]:
         model = train(examples, kernel, max_passes, starts[0] if starts else None)
-        return model.log_evidence, [model]
+        # A two-class model's evidence takes its vectors as given, and so favours narrow kernels that
+        # memorise rows. Charge it for having chosen them: m of n rows cost about m log(en/m) nats.
+        m = len(model.vectors) if len(model.machines) == 1 else 0
+        return model.log_evidence - m * (1 + np.log(len(examples.rows) / max(m, 1))), [model]
 
     if criterion == "evidence" or len(examples.rows) < _FOLDS:
         kernel, models = _walk(by_evidence, examples, kernel)
@@ -83,6 +87,7 @@ def _walk(
             if ratio > 1 and degeneracy(examples, kernel):
                 break
             score, models = evaluate(kernel, models)
+            score -= _NARROWING * octave * (ratio > 1)
             misses = 0 if score > top else misses + 1
             if score > top:
                 top, best = score, (kernel, models)

@@ -134,6 +134,13 @@ def test_separable_data(kernel):
     assert log_loss(y, model.predict_proba(x)) < 0.2
 
 
+@pytest.mark.parametrize("gamma", [1e-3, 1e-4])
+def test_a_wide_kernel_does_not_collapse_to_the_empty_model(gamma):
+    y = np.arange(600) % 2
+    x = np.random.default_rng(0).standard_normal((600, 40)) + y[:, None]
+    assert RVMClassifier(gamma=gamma).fit(x[:100], y[:100]).score(x[100:], y[100:]) > 0.95
+
+
 def test_integer_gamma():
     as_integer, as_float = RVMClassifier(gamma=1).fit(X, Y), RVMClassifier(gamma=1.0).fit(X, Y)
     np.testing.assert_array_equal(as_integer.predict_proba(X), as_float.predict_proba(X))

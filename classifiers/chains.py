@@ -165,11 +165,19 @@ class Posterior:
     proba_error: pd.DataFrame
     compensated: pd.DataFrame
 
-    def summary(self, level: float = 0.95) -> pd.DataFrame:
-        """A row for each parameter: mean, sd, the central credible interval, R-hat and bulk ESS."""
+    def summary(self, level: float = 0.95, **keys: Any) -> pd.DataFrame:
+        """A row for each parameter: mean, sd, the central credible interval, R-hat and bulk ESS.
+
+        `keys` narrow the rows, as in ``summary(parameter="offset", talker=["S1", "S2"])``.
+        """
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level}")
-        values, chains = self.draws.to_numpy(), len(self.draws.index.unique("chain"))
+        draws = self.draws
+        for key, wanted in keys.items():
+            draws = draws.loc[:, draws.columns.isin(np.atleast_1d(wanted), level=key)]
+            if draws.empty:
+                raise ValueError(f"no {key} is called {wanted!r}")
+        values, chains = draws.to_numpy(), len(self.draws.index.unique("chain"))
         parts = np.array_split(
             values.reshape(chains, -1, values.shape[1]), 1 + values.shape[1] // 256, axis=2
         )
@@ -182,4 +190,4 @@ class Posterior:
             "r_hat": np.concatenate([r_hat(part) for part in parts]),
             "ess": np.concatenate([bulk_ess(part) for part in parts]),
         }
-        return pd.DataFrame(columns, index=self.draws.columns).reset_index()
+        return pd.DataFrame(columns, index=draws.columns).reset_index()

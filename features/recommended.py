@@ -17,7 +17,7 @@ from .passage import Passage
 from .settings import FeatureSettings
 from .shape import cochlear_contours, cochlear_names
 
-_BEAT_WIDTH = np.array([32.0])  # ticks
+_BEAT_WIDTHS = np.array([16.0, 32.0])  # ticks
 _SONORANT = 300.0, 3800.0  # the band whose loudness marks a syllable
 _REACHES = 30, 60  # frames to each side: about one syllable, and two
 _GAP = 3  # frames beside the token that its own peak may spill into
@@ -70,7 +70,8 @@ def _contrasts(loudness: Singles, spans: Floats) -> Floats:
 
 
 def auditory_names(settings: FeatureSettings) -> list[str]:
-    return [*cochlear_names(settings), *numbered("beat_", FRAMES), "log_loudness", *_CONTEXT]
+    beats = (name for width in _BEAT_WIDTHS for name in numbered(f"beat{width:g}ms_", FRAMES))
+    return [*cochlear_names(settings), *beats, "log_loudness", *_CONTEXT]
 
 
 def auditory(passage: Passage, spans: Floats) -> Floats:
@@ -89,5 +90,5 @@ def auditory(passage: Passage, spans: Floats) -> Floats:
         context[inner] = np.hstack(
             [contrasts, pitch_steps(passage, parts), following.reshape(len(parts), -1)]
         )
-    beat = sample_sketch(passage, trimmed, FRAMES, _BEAT_WIDTH)
+    beat = sample_sketch(passage, trimmed, FRAMES, _BEAT_WIDTHS)
     return np.concatenate([shape, beat, np.log(total + 1e-3), context], axis=1)

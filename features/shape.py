@@ -18,11 +18,19 @@ _CEPSTRA = 7  # more of them describe the voice rather than the sound
 _DETAILED = 5  # the later, noisier cepstra get half as many frames
 _SHAPE_TOP = 3600.0  # the shape stays inside the telephone band, so that 8 kHz recordings have it too
 _HISS_BOTTOM = 3800.0
+_LOW_TOP = 700.0  # the fibres below answer to the onset of voicing
 _CENTROIDS = (250.0, 1000.0), (850.0, 2700.0)  # where the first and second formants move
-_ONSETS = np.array([0.03, 0.1, 0.3])  # parts of the token's loudness in the first formant's band
+_ONSETS = np.array([0.1, 0.3, 0.5])  # parts of the token's loudness in the first formant's band
 _FLOOR = np.float32(10 ** ((25 - 30) / 10))  # 25 dB SPL in a band, in model units
 _MFCCS = 13
-_TRACKS = [*(f"c{k}" for k in range(_CEPSTRA)), "hiss_db", "hiss_rate", "low_centroid", "high_centroid"]
+_TRACKS = [
+    *(f"c{k}" for k in range(_CEPSTRA)),
+    "hiss_db",
+    "hiss_rate",
+    "low_rate",
+    "low_centroid",
+    "high_centroid",
+]
 _COARSE = slice(_DETAILED * FRAMES, _CEPSTRA * FRAMES)
 
 
@@ -31,7 +39,7 @@ class _Weights(NamedTuple):
 
     blur: Singles  # hides the single harmonics of a voice
     levels: Singles  # from log10 power to the cepstra and the hiss, in dB
-    hiss: Singles
+    rates: Singles  # the mean of the hiss band and of the low band
     moments: Singles  # for each centroid the sum of power × place, then for each the sum of power
     total: Singles
 
@@ -50,7 +58,7 @@ def _weights(n_channels: int) -> _Weights:
     matrices = (
         blur / blur.sum(0),
         10 * np.column_stack([onto_grid @ cosines, hiss]),
-        hiss,
+        np.column_stack([hiss, (centres < _LOW_TOP) / np.sum(centres < _LOW_TOP)]),
         np.column_stack([*(band * place for band in bands), *bands]),
         np.full(n_channels, 32 / n_channels),
     )
@@ -72,7 +80,7 @@ def cochlear_contours(passage: Passage, spans: Floats) -> tuple[Floats, Floats]:
     moments = power @ weights.moments
     tracks = np.empty((len(power), len(_TRACKS)), np.float32)
     tracks[:, : _CEPSTRA + 1] = np.log10(power @ weights.blur) @ weights.levels
-    tracks[:, _CEPSTRA + 1] = passage.response.rate[: len(power)] @ weights.hiss
+    tracks[:, _CEPSTRA + 1 : -2] = passage.response.rate[: len(power)] @ weights.rates
     tracks[:, -2:] = moments[:, :2] / moments[:, 2:]
     if passage.recording.fs < 2.4 * _HISS_BOTTOM:  # those bands hold only what leaks from below
         tracks[:, _CEPSTRA : _CEPSTRA + 2] = 0

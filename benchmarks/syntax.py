@@ -16,7 +16,7 @@ from .syntax_data import read_durations
 
 CUE = "log_duration"
 MODELS = ("raw", "centred", "compensated", "crossed")
-PUBLISHED = {"accuracy": [0.61, 0.752, 0.736, np.nan], "mean_posterior": [0.552, 0.619, 0.602, np.nan]}
+PUBLISHED = {"model": MODELS[:3], "accuracy": [0.61, 0.752, 0.736], "mean_posterior": [0.552, 0.619, 0.602]}
 _SHOWN_CONTEXTS = 12
 
 
@@ -62,8 +62,6 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
             "mean_posterior": p.mean(axis=0),
             "log_loss": -np.log(p.clip(1e-15)).mean(axis=0),
             "variance_reduction": 1 - variance / variance[0],
-            "thesis_accuracy": PUBLISHED["accuracy"],
-            "thesis_posterior": PUBLISHED["mean_posterior"],
         }
     )
 
@@ -126,16 +124,14 @@ def _write(
             "crossed: cochlearn's default compensator, which adds talker and context main effects.",
         ]
     ).paragraph("All but the first hear a held-out talker's tokens together, without their labels.")
-    report.table(
-        "summary",
-        summary,
-        "Mean posterior is of the true class; variance is within classes. The last two columns are from "
-        "Knutsen (2021), on other data.",
-        dict.fromkeys(["accuracy", "variance_reduction", "thesis_accuracy"], ".1%"),
-    )
+    marks = {"data": "synthetic"} if page.notice else {}
+    percent = dict.fromkeys(["accuracy", "variance_reduction", *MODELS], ".1%")
+    caption = "The mean posterior is that of the true class; variance is within classes."
+    report.table("summary", summary.assign(**marks), caption, percent)
+    report.table("published", pd.DataFrame(PUBLISHED), "Knutsen's (2021) results, on other data.", percent)
     by_talker = {talker: summarise(rows)["accuracy"] for talker, rows in results.groupby("talker")}
     talkers = pd.DataFrame(by_talker).T.set_axis(list(MODELS), axis=1).reset_index(names="talker")
-    report.table("talkers", talkers, "Accuracy for each held-out talker.", dict.fromkeys(MODELS, ".1%"))
+    report.table("talkers", talkers.assign(**marks), "Accuracy for each held-out talker.", percent)
 
     page.heading("Durations and offsets")
     labels, own = (
@@ -176,6 +172,5 @@ def _write(
         figures.token_posteriors(results["p.raw"], results["p.compensated"], ("Raw", "Compensated")),
         "A dot is a token (the thesis's figures 10a to 10c).",
     )
-    marks = {"synthetic": "yes"} if page.notice else {}
     write_table(results.drop(columns="raw").assign(**marks), report.folder / "changes.csv")
     write_table(offsets.assign(**marks), report.folder / "offsets.csv")

@@ -51,6 +51,7 @@ def class_densities(panels: Mapping[str, Any], labels: Any, xlabel: str) -> Figu
     for panel, (title, values) in zip(axes.flat, panels.items(), strict=True):
         lines = [_density(panel, np.asarray(values)[labels == c], COLOURS[i]) for i, c in enumerate(classes)]
         panel.set(title=title, xlabel=xlabel)
+        panel.locator_params(nbins=5)
     span = max(np.ptp(panel.get_xlim()) for panel in axes.flat)
     for panel in axes.flat:
         panel.set_xlim(np.mean(panel.get_xlim()) + np.array([-span, span]) / 2)

@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from scipy import signal
+
+from cochlearn.benchmarks import social, syntax
+from cochlearn.benchmarks.syntax_data import read_durations
+from cochlearn.corpora import Interval, Tier, synthetic_syntax, write_textgrid
+
+
+def record(path, samples, **tiers):
+    """A recording with a TextGrid, whose tiers are given as (label, seconds) pairs."""
+    path.parent.mkdir(exist_ok=True)
+    soundfile.write(path, samples, 16000)
+    made = []
+    for name, parts in tiers.items():
+        edges = np.cumsum([0, *(seconds for _, seconds in parts)]).round(4).tolist()
+        made.append(Tier(name, [Interval(*edges[i : i + 2], label) for i, (label, _) in enumerate(parts)]))
+    write_textgrid(made, path.with_suffix(".TextGrid"))
+
+
+def test_the_synthetic_set_has_the_thesis_design(tmp_path):
+    table = pd.read_csv(synthetic_syntax.write(tmp_path, seed=3))
+    assert table[["speaker", "pair", "vowel", "label"]].nunique().tolist() == [8, 28, 7, 2]
+    assert len(table) == 448 and "synthetic" in table
+    np.testing.assert_array_equal(table.vowel_ms, synthetic_syntax.tokens(3).vowel_ms)
+    assert not table.vowel_ms.equals(synthetic_syntax.tokens(4).vowel_ms)
+    assert read_durations(tmp_path, tmp_path).synthetic
+
+
+def test_syntax_study(tmp_path):
+    assert "synthetic" in syntax.run(tmp_path, jobs=1)
+    summary = pd.read_csv(tmp_path / "summary.csv", index_col="model")
+    assert (summary.accuracy[1:] > summary.accuracy["raw"] + 0.08).all()
+    changes, offsets = pd.read_csv(tmp_path / "changes.csv"), pd.read_csv(tmp_path / "offsets.csv")
+    assert changes["p.compensated"].mean() == pytest.approx(summary.mean_posterior["compensated"])
+    assert len(offsets) == 56 and offsets.centring.between(offsets.lower, offsets.upper).all()
+    assert len(list(tmp_path.glob("figure*.png"))) == 5
+    assert "The data is synthetic" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_users_table_in_any_unit(tmp_path):
+    table = synthetic_syntax.tokens().drop(columns="synthetic")
+    expected = np.log(table.vowel_ms / 1000)
+    table = table.rename(columns={"speaker": "Talker", "label": "Voice"})
+    for values in (table.pop("vowel_ms"), np.exp(expected), expected):
+        table.assign(Duration=values.where(table.index > 0)).to_csv(tmp_path / "t.csv", sep=";", index=False)
+        found = read_durations(tmp_path / "t.csv", "t.csv")
+        np.testing.assert_allclose(found.tokens.log_duration, expected[1:])
+        assert found.skipped.reason.tolist() == ["no positive duration"] and not found.synthetic
+    with pytest.raises(ValueError, match=r"t\.csv: the study needs a column called one of duration"):
+        read_durations(table, "t.csv")
+
+
+def test_stem_vowels_come_from_textgrids(tmp_path):
+    silence = np.zeros(16000)
+    for speaker in "ab":
+        for verb, after, vowel in [("Attacking", "him", 0.1), ("attacked", "by", 0.15), ("here", "now", 0.1)]:
+            words = [("was", 0.2), (verb, 0.5), (after, 0.2)]
+            phones = [
+                ("AH1", 0.2),
+                ("AH0", 0.05),
+                ("T", 0.05),
+                ("AE1", vowel),
+                ("K", 0.4 - vowel),
+                ("AY1", 0.2),
+            ]
+            record(tmp_path / speaker / f"{verb}.wav", silence, words=words, phones=phones)
+    found = read_durations(tmp_path, tmp_path)
+    found.tokens["seconds"] = np.exp(found.tokens.pop("log_duration")).round(3)
+    expected = [[speaker, "AE", *rest] for speaker in "ab" for rest in (["active", 0.1], ["passive", 0.15])]
+    assert sorted(found.tokens.to_numpy().tolist()) == expected
+    assert found.skipped.reason.tolist() == ["no active or passive"] * 2
+
+
+def test_social_study(tmp_path):
+    assert "4075 to 5065 Hz" in social.run(tmp_path)
+    assert pd.read_csv(tmp_path / "pooled.csv").boundary_hz[0] == pytest.approx(5292.73, abs=0.005)
+    assert len(list(tmp_path.glob("figure*.pdf"))) == 4
+    assert "LibriSpeech" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_social_study_from_recordings(tmp_path):
+    rng, corpus = np.random.default_rng(0), tmp_path / "corpus"
+    corpus.mkdir()
+    genders = {"a": "F", "b": "f", "c": "<m>", "d": "<m>"}
+    for speaker, gender in genders.items():
+        centres = np.tile([5000, 3500], 4) + 900 * (gender != "<m>") + rng.normal(0, 100, 8)
+        bands = [signal.butter(4, [hz - 300, hz + 300], "bandpass", fs=16000, output="sos") for hz in centres]
+        samples = np.concatenate([signal.sosfilt(band, rng.normal(0, 0.1, 1600)) for band in bands])
+        record(corpus / speaker / "x.wav", samples, phones=[("S", 0.1), ("SH", 0.1)] * 4)
+    with pytest.raises(ValueError, match=r"add speakers\.csv"):
+        social.run(tmp_path / "out", data=corpus)
+    pd.Series(genders, name="gender").to_csv(corpus / "speakers.csv", index_label="speaker")
+    assert "100.0% when inferring" in social.run(tmp_path / "out", data=corpus, jobs=1)
+    np.testing.assert_allclose(
+        pd.read_csv(tmp_path / "out/categories.csv").mean_hz, [5000, 3500, 5900, 4400], atol=150
+    )
+    assert "<m>" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+
+
+def test_inferring_gender_is_as_good_as_being_told(data):
+    tokens = social.read_sibilants(data / "cues/librispeech_sibilants.csv", 1, None).tokens
+    told, inferred, even, wrong = social.held_out_accuracy(tokens).balanced_accuracy
+    np.testing.assert_allclose([told, even, wrong], [0.909, 0.856, 0.701], atol=0.002)
+    assert inferred > told - 0.02

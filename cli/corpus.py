@@ -50,6 +50,7 @@ def align(
         Path | None, typer.Option(help="Where they are, if not with the recordings.")
     ] = None,
     channel: Channel = None,
+    lenient: Annotated[bool, typer.Option("--lenient", help="Keep alignments that fit poorly.")] = False,
     jobs: Jobs = None,
 ) -> None:
     """Turn recordings and transcripts into TextGrids of words and phones."""
@@ -64,6 +65,7 @@ def align(
             tiers=tier or (),
             transcripts=transcripts,
             channel=parse_channels(channel),
+            lenient=lenient,
             jobs=jobs,
             progress=progress,
         )

@@ -22,6 +22,9 @@ _LEAD = (410 - _HOP) // 2
 _SHORTEST_PHONE = 3  # frames: one for each state
 # The second pass keeps a table of frames by states, which grows with the square of the length.
 _PIECE = 20 * _FRAME_RATE
+# The acoustic score of a frame, on average. Read speech scores about -11 with its own transcript, -22 in
+# noise at 10 dB SNR, and -59 with another sentence's. A short clip has too few frames to tell.
+_POOREST_SCORE, _FRAMES_TO_TELL = -45, 150
 _MISMATCH = "the transcript does not fit the audio; check that it has every word spoken, and no others"
 
 _Segment = tuple[int, int, str]  # first frame, frame after the last, entry
@@ -79,11 +82,19 @@ def _word_pass(pcm: NDArray[np.int16], entries: Sequence[str]) -> list[_Segment]
     return words
 
 
-def _phone_pass(pcm: NDArray[np.int16], offset: int) -> list[tuple[str, list[int]]]:
+def _phone_pass(pcm: NDArray[np.int16], offset: int, lenient: bool) -> list[tuple[str, list[int]]]:
     """Each word's entry, and the frames at which its phones start and the last one ends."""
     _decoder().set_alignment()
     _decode(pcm)
     alignment = _decoder().get_alignment()
+    frames = len(pcm) // _HOP
+    if (
+        not lenient
+        and frames >= _FRAMES_TO_TELL
+        and sum(w.score for w in alignment) < _POOREST_SCORE * frames
+    ):
+        span = f"{offset / _FRAME_RATE:g} to {(offset + frames) / _FRAME_RATE:g} s"
+        raise ValueError(f"the transcript fits the audio poorly from {span}; correct it, or give --lenient")
     return [
         (word.name, [offset + phone.start for phone in word] + [offset + word.start + word.duration])
         for word in alignment
@@ -102,15 +113,15 @@ def _cuts(words: Sequence[_Segment]) -> Iterator[tuple[int, int]]:
             start, best = best[2], None
 
 
-def _two_passes(pcm: NDArray[np.int16], entries: Sequence[str]) -> list[tuple[str, list[int]]]:
+def _two_passes(pcm: NDArray[np.int16], entries: Sequence[str], lenient: bool) -> list[tuple[str, list[int]]]:
     cuts = list(_cuts(_word_pass(pcm, entries)))
     if not cuts:
-        return _phone_pass(pcm, 0)
+        return _phone_pass(pcm, 0, lenient)
     found = []
     for (first, start), (last, end) in pairwise([(0, 0), *cuts, (len(entries), len(pcm) // _HOP)]):
         piece = pcm[start * _HOP : end * _HOP]
         _word_pass(piece, entries[first:last])
-        found += _phone_pass(piece, start)
+        found += _phone_pass(piece, start, lenient)
     return found
 
 
@@ -131,8 +142,12 @@ def align_utterance(
     words: Sequence[str],
     pronunciations: Mapping[str, Sequence[Pronunciation]],
     start: float = 0.0,
+    lenient: bool = False,
 ) -> tuple[list[Interval], list[Interval]]:
-    """The intervals of the words and of their phones, on a grid of 10 ms from `start`."""
+    """The intervals of the words and of their phones, on a grid of 10 ms from `start`.
+
+    A poor fit raises `ValueError`, unless `lenient`.
+    """
     end = start + len(x) / fs
     x = x - x.mean() if fs == _RATE else soxr.resample(x - x.mean(), fs, _RATE)
     if not (peak := np.abs(x).max()) > 0:
@@ -142,7 +157,7 @@ def align_utterance(
     dither = np.random.default_rng(0).random(len(x), dtype=np.float32) * 2 - 1
     pcm = np.rint(x * (30_000 / peak) + dither).astype(np.int16)
     try:
-        found = _two_passes(pcm, [_enter(pronunciations[word]) for word in words])
+        found = _two_passes(pcm, [_enter(pronunciations[word]) for word in words], lenient)
     except RuntimeError:
         _decoder.cache_clear()
         raise ValueError(_MISMATCH) from None

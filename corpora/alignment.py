@@ -62,6 +62,7 @@ class _Job(NamedTuple):
     pronunciations: dict[str, list[Pronunciation]]
     channels: dict[str, int | None]  # by speaker
     named: bool  # whether tiers carry their speaker's name
+    lenient: bool
 
 
 _Skip = tuple[str, float, float, str, str]
@@ -99,7 +100,7 @@ def _align(job: _Job, utterance: _Utterance) -> tuple[Tier, Tier, list[str]]:
         first, last = sample_span(utterance.start, utterance.end, fs, recording.frames)
         check_length((last - first) / fs, len(utterance.words))
         words, phones = align_utterance(
-            recording.read(first, last), fs, utterance.words, job.pronunciations, first / fs
+            recording.read(first, last), fs, utterance.words, job.pronunciations, first / fs, job.lenient
         )
     prefix, end = f"{utterance.speaker} - " if job.named else "", recording.frames / fs
     return (
@@ -156,6 +157,7 @@ def align_corpus(
     tiers: Sequence[str] = (),
     transcripts: StrPath | None = None,
     channel: int | Mapping[str, int] | None = None,
+    lenient: bool = False,
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Alignment:
@@ -179,6 +181,8 @@ def align_corpus(
         The folder of transcripts, if they are not with the recordings.
     channel : int or dict, optional
         As in `load_corpus`.
+    lenient : bool
+        Keep alignments that fit poorly, which usually means a wrong transcript.
     """
     import pandas as pd
 
@@ -229,7 +233,7 @@ def align_corpus(
         speakers = {each.speaker: channels.get(fold(each.speaker), channels.get("*")) for each in utterances}
         named = list(speakers) != [speaker_of(file)]
         planned[target] = _Job(
-            file.path, utterances, {word: pronounce(word) for word in words}, speakers, named
+            file.path, utterances, {word: pronounce(word) for word in words}, speakers, named, lenient
         )
 
     written = []

@@ -23,10 +23,10 @@ from .text import decode, listing, read_bytes, tidy
 
 MAX_TABLE_BYTES = 2**30
 MAX_CELLS = 100_000_000
-MAX_COLUMNS = 16_384
+MAX_ROWS, MAX_COLUMNS = 20_000_000, 16_384
 
 _HEAD = 60  # the rows from which the separator and the header are told
-_TOO_LARGE = f"more than the limit of {MAX_CELLS:,} cells or {MAX_COLUMNS:,} columns; split the table"
+_TOO_LARGE = f"more than the limit of {MAX_CELLS:,} cells, {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns"
 _CONTINENTAL = r"[-+]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 
 _Row = list[str]
@@ -129,7 +129,9 @@ def _from_rows(rows: Iterator[_Row], row_names: bool = False) -> tuple[_Row, pa.
 
 
 def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
-    if declared := re.match(r'\s*"?sep=(.)"?.*\n', text, re.IGNORECASE):
+    if len(text) > MAX_ROWS and text.count("\n") > MAX_ROWS:
+        raise ValueError(_TOO_LARGE)
+    if declared := re.match(r'\s*+"?sep=(.)"?.*\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _separator(text, spaces=suffix not in (".csv", ".tsv"))
@@ -198,7 +200,8 @@ def _from_parquet(data: bytes) -> tuple[_Row, pa.Table]:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(data))
-    if file.metadata.num_rows * file.metadata.num_columns > MAX_CELLS:
+    rows, width = file.metadata.num_rows, file.metadata.num_columns
+    if rows * width > MAX_CELLS or rows > MAX_ROWS or width > MAX_COLUMNS:
         raise ValueError(_TOO_LARGE)
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
     columns = [column.cast(pa.string()).fill_null("") for column in file.read(names).columns]

@@ -118,6 +118,14 @@ def test_a_users_own_skipped_csv_is_not_replaced(put, tmp_path):
         align_corpus(tmp_path, tmp_path)
 
 
+def test_another_sentences_transcript_is_refused(data, put, tmp_path):
+    source = data / "speech" / "arctic_stress" / "bdl"
+    shutil.copy(source / "arctic_a0002.wav", tmp_path / "a.wav")
+    put("a.lab", "the cat sat on a mat")
+    assert "fits the audio poorly" in align_corpus(tmp_path, tmp_path).skipped["reason"].item()
+    assert align_corpus(tmp_path, tmp_path, lenient=True).written
+
+
 def test_limits():
     with pytest.raises(ValueError, match="limit of"):
         check_length(7200, 10)

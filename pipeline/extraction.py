@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -146,9 +147,12 @@ def _from_audio(
     wanted, table = requests(tokens), _Table(len(tokens), sets, settings)
     statuses = file_statuses(wanted, keep_going)
     keys, heard = {}, astuple(replace(settings, segment_tier=None, n_segments=None))
+    libraries = {name: version("librosa") if name == "mfcc" else None for name in sets}
     for path, channel, rows, times in wanted if store.enabled else ():
         for name in sets if path in statuses else ():
-            keys[rows[0], name] = entry_key(path, statuses[path], channel, times, name, heard)
+            keys[rows[0], name] = entry_key(
+                path, statuses[path], channel, times, name, heard, libraries[name]
+            )
     stored, left, done = store.get(keys.values()), [], 0
     for request in wanted:
         needed = []

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-CLASSIFIERS = "rvm, svm, rvm-em, gaussian, centred, compensator or mixture"
+CLASSIFIERS = "rvm, rvm-cv, svm, rvm-em, gaussian, centred, compensator or mixture"
 
 Label = Annotated[str, typer.Option(metavar="COL", help="The column that holds the classes.")]
 Cues = Annotated[

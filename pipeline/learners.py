@@ -16,7 +16,12 @@ from .listeners import LISTENERS, make_listener
 from .scoring import Floats
 
 # By name, so that a run imports only the machines it uses.
-MACHINES = {"rvm": "RVMClassifier", "svm": "SVMClassifier", "rvm-em": "EMRVMClassifier"}
+MACHINES = {
+    "rvm": "RVMClassifier",
+    "rvm-cv": "RVMClassifier",
+    "svm": "SVMClassifier",
+    "rvm-em": "EMRVMClassifier",
+}
 
 # These listeners adjust to each speaker and context from the unlabelled tokens that they are given.
 ADAPTING = ("centred", "compensator")
@@ -81,7 +86,7 @@ class Learner:
                 "normalised": bool(recipe.normalise),
             }
             return cls(name, columns, make_listener(name, columns, seed=seed, **told).fit(frame, labels))
-        machine = estimator_class(name)()
+        machine = estimator_class(name)(**({"gamma": "cv"} if name == "rvm-cv" else {}))
         if "random_state" in machine.get_params():
             machine.set_params(random_state=seed)
         scaler = StandardScaler()

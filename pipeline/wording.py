@@ -15,6 +15,7 @@ from .validation import Result, Trials
 
 TITLES = {
     "rvm": "the RVM",
+    "rvm-cv": "the tuned RVM",
     "svm": "the SVM",
     "rvm-em": "the EM-trained RVM",
     "gaussian": "the Gaussian listener",
@@ -25,6 +26,8 @@ TITLES = {
 METHODS = {
     "rvm": "The relevance vector machine (RVM) had a Gaussian kernel whose width was set from the spread of "
     "the training data, and was fitted by Tipping and Faul's (2003) sequential algorithm.",
+    "rvm-cv": "The tuned RVM had a Gaussian kernel whose width was chosen by cross-validation inside the "
+    "training fold.",
     "svm": "The support vector machine (SVM) had a Gaussian kernel, with C and gamma found by a grid search "
     "inside the training fold.",
     "rvm-em": "The EM-trained RVM was that of the package sklearn-rvm.",
@@ -97,6 +100,8 @@ def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
 def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
     """What a reader must know to trust the figures."""
     data, design, notes = trials.data, trials.design, []
+    if data.usual("synthetic"):
+        notes.append("These scores are of synthetic data.")
     separated = {design.per, *design.hold_out}
     if design.speaker is None and not design.per and design.label != data.usual(*SPEAKER_COLUMNS):
         notes.append(

@@ -72,6 +72,10 @@ def join_table(tokens: pd.DataFrame, table: pd.DataFrame, source: StrPath) -> tu
             f"and needs one of {listing(own, 20)}"
         )
     table = table.rename(columns={column: name for name, column in shared.items()})
+    if "speaker" in keys and {"path", *_FILE_COLUMNS}.intersection(keys):
+        # A list of files that has none of the folders' names says who the speakers are.
+        known = set(map(fold, own["speaker"].unique()))
+        keys = [name for name in keys if name != "speaker" or known.intersection(map(fold, table[name]))]
     for name in {"start", "end"}.intersection(keys):
         own[name], table[name] = own[name].round(4), numeric_column(table, name, source).round(4)
 

@@ -111,6 +111,12 @@ def test_joins(corpus, put):
             load_tokens(corpus, "words", join=put("j.csv", text))
 
 
+def test_a_list_of_files_names_the_speakers_of_a_flat_folder(put, tmp_path):
+    put("a.wav"), put("b.wav")
+    tokens = load_tokens(tmp_path, join=put("t.csv", "File,Speaker,label\nb,bob,x\na,ann,y\n"))
+    assert rows(tokens, "speaker", "label") == [("ann", "y"), ("bob", "x")]
+
+
 def test_classes_from_names(put, tmp_path):
     put("voiced/ann_bat_1.wav"), put("voiceless/bob_pat_2_b.wav"), put("voiced/notes.wav")
     found = load_corpus(tmp_path, names="{label}/{speaker}_{word}_*.wav")

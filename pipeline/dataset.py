@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
+from os.path import basename
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,6 +116,13 @@ class Dataset:
                 if str(column).casefold() == name and self.tokens[column].fillna("").ne("").any():
                     return column
         return None
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether a column or the recordings' names say that the data is synthetic."""
+        if self.usual("synthetic"):
+            return True
+        return "path" in self.tokens and all(basename(p).startswith("synthetic") for p in self.tokens["path"])
 
     def columns(self, features: str) -> list[str]:
         """The columns of a feature set, or of several joined by `+`."""

@@ -199,11 +199,12 @@ def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.P
     trials = comparison.trials
     classes = trials.classes
     task = " or ".join(classes) if len(classes) == 2 else f"{len(classes)} classes of {trials.design.label}"
-    synthetic = trials.data.usual("synthetic")
     page = reports.Page(
         f"{Path(trials.data.name).absolute().name}: {task}",
         comparison.finding,
-        "This data is synthetic. The results say nothing about real speech." if synthetic else None,
+        "This data is synthetic. The results say nothing about real speech."
+        if trials.data.synthetic
+        else None,
     )
     commonest = np.bincount(trials.y).max() / len(trials.y)
     page.heading("Scores").table(

@@ -56,6 +56,11 @@ def _bootstrap(trials: Trials, estimates: list[Estimate]) -> list[Spread]:
     return [replace(spread, variance=spread.variance * SHARED_TRAINING) for spread in spreads]
 
 
+def _eta_squared(t: float, df: float) -> float:
+    """The partial eta squared of a t statistic."""
+    return 1 - df / (t**2 + df)
+
+
 def _row(method: str, estimate: float, spread: Spread, **more: Any) -> Row:
     """A two-sided t test of `estimate`, unless `more` says otherwise."""
     return {
@@ -66,7 +71,7 @@ def _row(method: str, estimate: float, spread: Spread, **more: Any) -> Row:
         "statistic": spread.t(estimate),
         "df": spread.df,
         "p": 2 * spread.p_above(abs(estimate)),
-        "effect_size": 1 - spread.df / (spread.t(estimate) ** 2 + spread.df),  # partial eta squared
+        "effect_size": _eta_squared(spread.t(estimate), spread.df),
         "decides": True,
         **more,
     }
@@ -141,7 +146,12 @@ def _differences(trials: Trials, results: list[Result], metric: str) -> list[Row
         estimates = [trials.estimate(result, metric) for result in results]
         gaps = [estimates[a] - estimates[b] for a, b in pairs]
         spreads = _bootstrap(trials, gaps)
-        rows += [_row("bootstrap", gap.value, spread) for gap, spread in zip(gaps, spreads, strict=True)]
+        # An effect size counts groups, also where the interval had to be taken from single tokens.
+        df = min(int(codes.max()) for codes in _clusters(trials))
+        for gap, spread in zip(gaps, spreads, strict=True):
+            rows.append(
+                _row("bootstrap", gap.value, spread, effect_size=_eta_squared(spread.t(gap.value), df))
+            )
     for row, (a, b) in zip(rows, cycle(pairs)):
         row.update(test="difference", metric=metric)
         row.update(features=results[a].features, classifier=results[a].classifier)

@@ -14,10 +14,6 @@ from .learners import MACHINES, Learner
 from .scoring import Estimate, Floats, score
 from .workers import run_tasks
 
-# Tokens outside a speaker's commonest class. With fewer, their AUC is little more than the toss of a
-# coin, and one such speaker would swamp an ANOVA of all the others.
-FEWEST_FOR_AUC = 3
-
 
 @dataclass(frozen=True)
 class Result:
@@ -109,11 +105,7 @@ class Trials:
         if metric == "vectors":
             counts = result.vectors if own_models else None
             return strata.by_owner(np.full(len(strata.owners), np.nan) if counts is None else counts)
-        values = score(metric, self.y, result.probabilities, strata.codes).values
-        if metric == "auc" and not own_models:
-            sizes = class_counts(strata.codes, self.y)
-            values = np.where(sizes.sum(axis=1) - sizes.max(axis=1) < FEWEST_FOR_AUC, np.nan, values)
-        return strata.by_owner(values)
+        return strata.by_owner(score(metric, self.y, result.probabilities, strata.codes).values)
 
 
 @dataclass(frozen=True)

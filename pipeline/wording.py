@@ -100,7 +100,7 @@ def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
 def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
     """What a reader must know to trust the figures."""
     data, design, notes = trials.data, trials.design, []
-    if data.usual("synthetic"):
+    if data.synthetic:
         notes.append("These scores are of synthetic data.")
     separated = {design.per, *design.hold_out}
     if design.speaker is None and not design.per and design.label != data.usual(*SPEAKER_COLUMNS):

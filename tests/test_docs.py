@@ -36,6 +36,7 @@ def test_tutorial_and_the_pages_that_use_its_corpus(tmp_path):
         follow(f"docs/{page}.md", tmp_path)
     summary = pd.read_csv(tmp_path / "results/summary.csv")
     assert len(summary) == 4
+    assert "This data is synthetic" in (tmp_path / "results/report.html").read_text("utf-8")
     assert (summary["auc"] > 0.7).all()
     assert len(pd.read_csv(tmp_path / "predictions.csv")) == 200
 

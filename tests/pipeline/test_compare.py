@@ -118,10 +118,10 @@ def test_separate_models_are_compared_by_the_anova_of_the_paper():
 
 
 @pytest.mark.parametrize(
-    ("drop", "methods"), [(0, {"anova": False, "bootstrap": True}), (37, {"bootstrap": True})]
+    ("drop", "methods"), [(0, {"anova": False, "bootstrap": True}), (38, {"bootstrap": True})]
 )
 def test_the_bootstrap_decides_for_held_out_speakers_and_finds_a_real_gain(drop, methods):
-    table = cue_table(speakers=10, effect=1.5)[drop:]  # one speaker may be left with three tokens
+    table = cue_table(speakers=10, effect=1.5)[drop:]  # one speaker may be left with one class, and so no AUC
     table = table.assign(a=table["a"] + 3 * table["speaker"].str[1].astype(int))
     tests = run(table, ["centred", "gaussian"], cues="a", hold_out="speaker").tests
     rows = tests[(tests["test"] == "difference") & (tests["metric"] == "accuracy")]

@@ -54,7 +54,7 @@ class RVMClassifier(KernelMachine):
     class_weight : dict, "balanced" or None
         Multiplies the sample weights of each class.
     max_iter : int
-        The most passes over the candidate vectors.
+        The most passes over the candidate vectors in one climb of the evidence.
     random_state : int, RandomState or None
         Seeds the folds of `gamma="cv"`. Nothing else is random.
 
@@ -203,14 +203,16 @@ class RVMClassifier(KernelMachine):
         self.covariance_factor_, self.log_evidence_ = model.factor, model.log_evidence
         self.sharpness_ = model.sharpness
         self.n_iter_ = max(machine.passes for machine in model.machines)
+        unfinished = [machine.passes for machine in model.machines if not machine.converged]
         if problem := degeneracy(weighted, kernel):
             warnings.warn(problem, UserWarning, stacklevel=3)
-        elif not all(machine.converged for machine in model.machines):
-            problem = (
-                f"the RVM did not converge in {self.max_iter} passes; raise max_iter"
-                if self.n_iter_ == self.max_iter
-                else f"the RVM did not converge within {MAX_VECTORS:,} vectors; lower gamma"
-            )
+        elif self.max_iter in unfinished:
+            problem = f"the RVM did not converge in {self.max_iter} passes; raise max_iter"
+            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+        elif (
+            unfinished and len(self.classes_) == 2
+        ):  # with more, the softmax makes do with each class's share
+            problem = f"the RVM did not converge within {MAX_VECTORS:,} vectors; lower gamma"
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
 

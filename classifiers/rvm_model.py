@@ -7,9 +7,7 @@ import numpy as np
 
 from .kernels import Floats, Indices, Kernel
 from .rvm_softmax import fit_softmax
-from .rvm_solver import BIAS, Basis, Machine, climb, escape, restart
-
-_MAX_SHARED = 2_000  # vectors among all classes
+from .rvm_solver import BIAS, MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
 
 
 @dataclass(frozen=True)
@@ -81,28 +79,23 @@ def train(
     """
     basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
     binary = counts.shape[1] == 2
+    targets = np.ascontiguousarray(counts.T[1:] if binary else counts.T)
+    problems = [Problem(basis, totals, hits, max_passes, MAX_VECTORS // len(targets)) for hits in targets]
     machines = []
-    for output, hits in enumerate(np.ascontiguousarray(counts.T[1:] if binary else counts.T)):
-        if start is None:
-            odds = (hits.sum() + 1) / (totals.sum() - hits.sum() + 1)
-            machine = Machine.untrained(np.array([BIAS]), np.array([1 + np.log(odds) ** 2]))
-        else:
-            machine = start.machines[output]
-        machine = climb(basis, totals, hits, machine, max_passes)
-        machine = restart(basis, totals, hits, machine, max_passes, cold=start is None and binary)
-        machines.append(escape(basis, totals, hits, machine, max_passes) if thorough and binary else machine)
+    for output, problem in enumerate(problems):
+        machine = climb(problem, _bias_alone(problem) if start is None else start.machines[output])
+        machine = restart(problem, machine, cold=start is None and binary)
+        machines.append(escape(problem, machine) if thorough and binary else machine)
 
     if len(counts) > 1 and np.count_nonzero(counts) == len(counts) == np.count_nonzero(counts.any(axis=0)):
         # Each class has one distinct row. There is nothing to select, and too little evidence to keep it.
         vectors = np.arange(len(counts))
         if binary:
             variance = totals.sum() / max((basis.take(vectors) ** 2).max(), 1e-300)
-            both = climb(
-                basis, totals, counts[:, 1].copy(), Machine.untrained(vectors, np.full(2, variance)), 0
-            )
+            both = climb(replace(problems[0], max_passes=0), Machine.untrained(vectors, np.full(2, variance)))
             machines = [replace(both, passes=machines[0].passes, converged=True)]
     else:
-        vectors = _union(machines)
+        vectors = np.unique(np.concatenate([m.indices[m.indices != BIAS] for m in machines]))
     if not len(vectors) or len(counts) == 1:
         return _base_rate(counts.sum(axis=0), machines)
     if not binary:
@@ -114,13 +107,9 @@ def train(
     return Model(vectors, weights, factor, float(machine.log_evidence), machines)
 
 
-def _union(machines: list[Machine]) -> Indices:
-    """The machines' vectors. If there are too many, the machines take turns to give their weightiest."""
-    kept = [m.indices[np.argsort(-abs(m.weights))] for m in machines]
-    turns = np.concatenate([np.arange(len(indices)) for indices in kept])
-    queue = dict.fromkeys(np.concatenate(kept)[np.argsort(turns, kind="stable")].tolist())
-    queue.pop(BIAS, None)
-    return np.array(sorted(list(queue)[:_MAX_SHARED]), dtype=np.intp)
+def _bias_alone(problem: Problem) -> Machine:
+    odds = (problem.hits.sum() + 1) / ((problem.totals - problem.hits).sum() + 1)
+    return Machine.untrained(np.array([BIAS]), np.array([1 + np.log(odds) ** 2]))
 
 
 def _base_rate(totals: Floats, machines: list[Machine]) -> Model:

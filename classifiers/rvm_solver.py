@@ -13,7 +13,7 @@ from .kernels import Floats, Indices
 from .rvm_updates import LEAST_GAIN, addition_gains, refine
 
 BIAS = -1  # the number of the constant basis function
-MAX_VECTORS = 1_000  # in one machine
+MAX_VECTORS = 1_000  # about the most in a model; several classes share them
 
 _STORED_ROWS = 3_000  # up to here the whole kernel matrix is kept, and every pass screens all of it
 _BATCH = 500  # past that, a pass screens this many basis functions,
@@ -74,10 +74,20 @@ class Machine:
         return cls(indices, variances, np.zeros(len(indices)), np.diag(np.sqrt(variances)))
 
 
-def climb(
-    basis: Basis, totals: Floats, hits: Floats, start: Machine, max_passes: int, boosted_passes: int = 0
-) -> Machine:
-    """Go from `start` to a maximum of the evidence. With no passes, only find the weights."""
+@dataclass(frozen=True)
+class Problem:
+    """Training row i stands for `totals[i]` tokens, of which `hits[i]` are in the positive class."""
+
+    basis: Basis
+    totals: Floats
+    hits: Floats
+    max_passes: int
+    max_vectors: int = MAX_VECTORS
+
+
+def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
+    """Go from `start` to a maximum of the evidence. With no passes allowed, only find the weights."""
+    basis, totals, hits = problem.basis, problem.totals, problem.hits
     model = np.zeros((5, len(start.indices)))
     model[:3] = start.indices, start.variances, start.weights
     highest, stalls, quiet, passes, patience = -np.inf, 0, 0, 0, min(basis.batches, _QUIET_BATCHES)
@@ -95,18 +105,18 @@ def climb(
             stalls = 0 if evidence > highest + tolerance else stalls + 1
             highest = max(highest, evidence)
             quiet = quiet + 1 if promised < tolerance * 2 ** (stalls / patience) else 0
-        if quiet == patience or passes == max_passes or len(indices) > MAX_VECTORS:
+        room = problem.max_vectors + 1 - len(indices)  # one more, for the bias
+        if quiet == patience or passes == problem.max_passes or (passes and room <= 0):
             unexplained = b.sum() * totals.sum() / max(hits.sum() * (totals - hits).sum(), 1e-300)
             return Machine(
                 indices, model[1], model[2], factor, evidence, unexplained, passes, quiet == patience
             )
         if passes < boosted_passes:
             residual *= _BOOST
-        gains = np.append(
-            basis.screen(passes, phi[: len(indices)], floored, b, residual), np.inf
-        )  # the bias is always a candidate
+        gains = basis.screen(passes, phi[: len(indices)], floored, b, residual)
+        gains = np.append(gains, np.inf)  # the bias is always a candidate
         gains[indices] = 0.0
-        ranked = np.argsort(-gains)[: _CANDIDATES + len(indices) // 2]
+        ranked = np.argsort(-gains)[: min(_CANDIDATES + len(indices) // 2, 2 * max(room, 0))]
         ranked = ranked[gains[ranked] > LEAST_GAIN]
         grown = np.zeros((5, len(indices) + len(ranked)))
         grown[:, : len(indices)] = model
@@ -114,9 +124,7 @@ def climb(
         model, passes = grown, passes + 1
 
 
-def restart(
-    basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int, cold: bool
-) -> Machine:
+def restart(problem: Problem, machine: Machine, cold: bool) -> Machine:
     """Try pruning a crowd of basis functions, where adding them one at a time may have stalled.
 
     Those of a wide kernel are nearly constant, and help only in pairs of opposite sign. So this runs
@@ -125,18 +133,18 @@ def restart(
     nearly_empty = len(machine.indices) <= _FEW // 2
     if not (machine.converged and (cold or nearly_empty)):
         return machine
-    crowd = np.arange(0, basis.size, -(-basis.size // _CANDIDATES))
-    phi = basis.take(crowd)
+    crowd = np.arange(0, problem.basis.size, -(-problem.basis.size // _CANDIDATES))
+    phi = problem.basis.take(crowd)
     spread, square = phi.var(axis=1).mean(), np.vdot(phi, phi) / phi.size
     if spread <= 1e-10 * square or not (nearly_empty or spread < _FLAT * square):
         return machine
     variances = np.append(np.full(len(crowd), 10 / len(crowd) / spread), 100.0)  # logits of about ±3
-    other = climb(basis, totals, hits, Machine.untrained(np.append(crowd, BIAS), variances), max_passes)
+    other = climb(problem, Machine.untrained(np.append(crowd, BIAS), variances))
     better = other.converged and other.log_evidence > machine.log_evidence + 1
-    return replace(other if better else machine, passes=min(machine.passes + other.passes, max_passes))
+    return replace(other if better else machine, passes=machine.passes + other.passes)
 
 
-def escape(basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_passes: int) -> Machine:
+def escape(problem: Problem, machine: Machine) -> Machine:
     """Look for a higher maximum, where the classes are nearly separable and the first is often poor.
 
     Too many vectors are let in and pruned again, for as long as that pays.
@@ -144,11 +152,9 @@ def escape(basis: Basis, totals: Floats, hits: Floats, machine: Machine, max_pas
     if machine.unexplained > _SEPARABLE or len(machine.indices) <= _FEW or not machine.converged:
         return machine
     passes, gain = machine.passes, np.inf
-    while gain > basis.batches and passes < max_passes:
-        other = climb(basis, totals, hits, machine, max_passes - passes, boosted_passes=2)
-        passes, gain = (
-            passes + other.passes,
-            other.log_evidence - machine.log_evidence if other.converged else 0,
-        )
+    while gain > problem.basis.batches and passes < problem.max_passes:
+        other = climb(problem, machine, boosted_passes=2)
+        passes += other.passes
+        gain = other.log_evidence - machine.log_evidence if other.converged else 0
         machine = other if gain > 0 else machine
     return replace(machine, passes=passes)

@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
-from cochlearn.classifiers.rvm_solver import BIAS, Basis, Machine, climb
+from cochlearn.classifiers.rvm_solver import BIAS, Basis, Machine, Problem, climb
 
 X, Y = make_moons(150, noise=0.35, random_state=0)
 K = rbf_kernel(X, gamma=1.0)
@@ -21,7 +21,7 @@ K = rbf_kernel(X, gamma=1.0)
 @pytest.fixture(scope="module")
 def machine():
     start = Machine.untrained(np.array([BIAS]), np.ones(1))
-    return climb(Basis(K.__getitem__, len(K)), np.ones(len(Y)), Y.astype(float), start, 100)
+    return climb(Problem(Basis(K.__getitem__, len(K)), np.ones(len(Y)), Y.astype(float), 100), start)
 
 
 def design(machine):
@@ -85,6 +85,16 @@ def test_several_classes_come_near_the_true_probabilities():
     p = RVMClassifier(gamma="evidence").fit(x[:800], y[:800]).predict_proba(x[800:])
     assert (truth * np.log(truth / p)).sum(axis=1).mean() < 0.02
     assert p.max(axis=1).mean() == pytest.approx((p.argmax(axis=1) == y[800:]).mean(), abs=0.03)
+
+
+def test_growth_stops_near_the_limit_on_vectors():
+    narrow = Basis(rbf_kernel(X, gamma=100.0).__getitem__, len(X))
+    start = Machine.untrained(np.array([BIAS]), np.ones(1))
+    free, limited = (
+        climb(Problem(narrow, np.ones(len(Y)), Y.astype(float), 100, m), start) for m in (150, 5)
+    )
+    assert free.converged and len(free.indices) > 20
+    assert not limited.converged and len(limited.indices) <= 12
 
 
 def test_agrees_with_sklearn_rvm():

@@ -1,6 +1,7 @@
 """Align one utterance with pocketsphinx: first its words, then their phones."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -19,15 +20,21 @@ _RATE, _HOP = 16_000, 160  # the model's sample rate, and its samples in a frame
 _FRAME_RATE = _RATE // _HOP
 # A frame's window of 410 samples starts with its 10 ms. This much lead centres it on them instead.
 _LEAD = (410 - _HOP) // 2
+_PEAK = 30_000  # of the 16-bit samples that it is given
 _SHORTEST_PHONE = 3  # frames: one for each state
-# The second pass keeps a table of frames by states, which grows with the square of the length.
-_PIECE = 20 * _FRAME_RATE
+# Both passes cost the square of an utterance's length, so a long one is cut into pieces, in frames.
+_PIECE, _LOOK_AHEAD = 20 * _FRAME_RATE, 10 * _FRAME_RATE
+_MOST_WORDS = 300  # more than anyone says in a piece and its look-ahead
 # The acoustic score of a frame, on average. Read speech scores about -11 with its own transcript, -22 in
 # noise at 10 dB SNR, and -59 with another sentence's. A short clip has too few frames to tell.
 _POOREST_SCORE, _FRAMES_TO_TELL = -45, 150
 _MISMATCH = "the transcript does not fit the audio; check that it has every word spoken, and no others"
 
-_Segment = tuple[int, int, str]  # first frame, frame after the last, entry
+_Spans = list[tuple[int, int]]  # first frame, and the frame after the last
+
+
+class _PoorFitError(Exception):
+    """Holds the first and last frame of a piece that scores poorly."""
 
 
 def pocketsphinx() -> Any:
@@ -59,12 +66,15 @@ def _enter(pronunciations: Sequence[Pronunciation]) -> str:
     return name
 
 
-def _decode(pcm: NDArray[np.int16]) -> None:
+@contextmanager
+def _decoding(pcm: NDArray[np.int16]) -> Iterator[None]:
+    """Search the audio. Inside the block the best path may end on any word; after it, only on the last."""
     decoder = _decoder()
     decoder.reinit_feat()  # or the estimate of the noise would carry over from the last utterance
     decoder.start_utt()
     try:
         decoder.process_raw(pcm.tobytes(), full_utt=True)
+        yield
     finally:
         decoder.end_utt()
 
@@ -73,19 +83,23 @@ def _is_word(entry: str) -> bool:
     return entry[0].isalpha()  # not <sil>, [NOISE] or (NULL)
 
 
-def _word_pass(pcm: NDArray[np.int16], entries: Sequence[str]) -> list[_Segment]:
+def _words_found() -> _Spans:
+    return [(s.start_frame, s.end_frame + 1) for s in _decoder().seg() or () if _is_word(s.word)]
+
+
+def _word_pass(pcm: NDArray[np.int16], entries: Sequence[str]) -> tuple[_Spans, _Spans]:
+    """The frames of the words: on the best path through any first few of them, and through them all."""
     _decoder().set_align_text(" ".join(entries))
-    _decode(pcm)
-    words = [(s.start_frame, s.end_frame + 1, s.word) for s in _decoder().seg() or () if _is_word(s.word)]
-    if len(words) != len(entries):
-        raise ValueError(_MISMATCH)
-    return words
+    with _decoding(pcm):
+        partial = _words_found()
+    return partial, _words_found()
 
 
 def _phone_pass(pcm: NDArray[np.int16], offset: int, lenient: bool) -> list[tuple[str, list[int]]]:
     """Each word's entry, and the frames at which its phones start and the last one ends."""
     _decoder().set_alignment()
-    _decode(pcm)
+    with _decoding(pcm):
+        pass
     alignment = _decoder().get_alignment()
     frames = len(pcm) // _HOP
     if (
@@ -93,8 +107,7 @@ def _phone_pass(pcm: NDArray[np.int16], offset: int, lenient: bool) -> list[tupl
         and frames >= _FRAMES_TO_TELL
         and sum(w.score for w in alignment) < _POOREST_SCORE * frames
     ):
-        span = f"{offset / _FRAME_RATE:g} to {(offset + frames) / _FRAME_RATE:g} s"
-        raise ValueError(f"the transcript fits the audio poorly from {span}; correct it, or give --lenient")
+        raise _PoorFitError(offset, offset + frames - 1)
     return [
         (word.name, [offset + phone.start for phone in word] + [offset + word.start + word.duration])
         for word in alignment
@@ -102,27 +115,41 @@ def _phone_pass(pcm: NDArray[np.int16], offset: int, lenient: bool) -> list[tupl
     ]
 
 
-def _cuts(words: Sequence[_Segment]) -> Iterator[tuple[int, int]]:
-    """Where to cut a long utterance: the longest pause of each stretch, as its next word and its middle."""
-    start, best = 0, None
-    for n, (before, after) in enumerate(pairwise(words), 1):
-        if after[0] - start > _PIECE // 4:
-            best = max(best or (0, 0, 0), (after[0] - before[1], n, (before[1] + after[0]) // 2))
-        if best and after[1] - start > _PIECE:
-            yield best[1:]
-            start, best = best[2], None
+def _cuts(pcm: NDArray[np.int16], entries: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The word and the frame at which each piece starts, and then the ends of both. Cuts fall in pauses."""
+    word, frame, frames, window = 0, 0, len(pcm) // _HOP, _PIECE + _LOOK_AHEAD
+    yield word, frame
+    while frames - frame > window and word < len(entries):
+        spans, _ = _word_pass(pcm[frame * _HOP :][: window * _HOP], entries[word : word + _MOST_WORDS])
+        gaps = [(a[1], b[0]) for a, b in pairwise([(0, 0), *spans, (window, window)])]
+        usable = [n for n, (start, end) in enumerate(gaps) if start <= _PIECE and end >= _PIECE // 2]
+        if not usable:
+            raise ValueError(_MISMATCH)
+        n = max(usable, key=lambda n: gaps[n][1] - gaps[n][0])
+        word, frame = word + n, frame + min(max(sum(gaps[n]) // 2, _PIECE // 2), _PIECE)
+        yield word, frame
+    yield len(entries), frames
 
 
 def _two_passes(pcm: NDArray[np.int16], entries: Sequence[str], lenient: bool) -> list[tuple[str, list[int]]]:
-    cuts = list(_cuts(_word_pass(pcm, entries)))
-    if not cuts:
-        return _phone_pass(pcm, 0, lenient)
     found = []
-    for (first, start), (last, end) in pairwise([(0, 0), *cuts, (len(entries), len(pcm) // _HOP)]):
-        piece = pcm[start * _HOP : end * _HOP]
-        _word_pass(piece, entries[first:last])
-        found += _phone_pass(piece, start, lenient)
+    for (first, start), (last, end) in pairwise(_cuts(pcm, entries)):
+        if last > first:
+            piece = pcm[start * _HOP : end * _HOP]
+            if len(_word_pass(piece, entries[first:last])[1]) != last - first:
+                raise ValueError(_MISMATCH)
+            found += _phone_pass(piece, start, lenient)
     return found
+
+
+def _near_sound(frames: NDArray[np.int16]) -> NDArray[np.intp]:
+    """The frames within a second of one that comes within 40 dB of the peak.
+
+    The model subtracts the mean spectrum, so a long silence would distort the speech around it.
+    """
+    loud = np.abs(frames).max(axis=1) > _PEAK // 100
+    near = np.convolve(loud, np.ones(2 * _FRAME_RATE + 1))[_FRAME_RATE:-_FRAME_RATE]
+    return np.flatnonzero(near)
 
 
 def check_length(seconds: float, words: int) -> None:
@@ -152,12 +179,18 @@ def align_utterance(
     x = x - x.mean() if fs == _RATE else soxr.resample(x - x.mean(), fs, _RATE)
     if not (peak := np.abs(x).max()) > 0:
         raise ValueError("the audio is silent")
-    x = np.pad(x, _LEAD)
+    x = np.pad(x, (_LEAD, -(len(x) + _LEAD) % _HOP))
     # The model takes logarithms of energies, so digital silence needs a floor of noise.
     dither = np.random.default_rng(0).random(len(x), dtype=np.float32) * 2 - 1
-    pcm = np.rint(x * (30_000 / peak) + dither).astype(np.int16)
+    pcm = np.rint(x * (_PEAK / peak) + dither).astype(np.int16).reshape(-1, _HOP)
+    kept = _near_sound(pcm)
     try:
-        found = _two_passes(pcm, [_enter(pronunciations[word]) for word in words], lenient)
+        found = _two_passes(pcm[kept].ravel(), [_enter(pronunciations[word]) for word in words], lenient)
+    except _PoorFitError as error:
+        span = " to ".join(f"{start + kept[frame] / _FRAME_RATE:.1f}" for frame in error.args)
+        raise ValueError(
+            f"the transcript fits the audio poorly from {span} s; correct it, or give --lenient"
+        ) from None
     except RuntimeError:
         _decoder.cache_clear()
         raise ValueError(_MISMATCH) from None
@@ -165,7 +198,8 @@ def align_utterance(
         raise ValueError(_MISMATCH)
     word_tier, phone_tier = [], []
     for word, (entry, frames) in zip(words, found, strict=True):
-        times = [min(max(round(start + frame / _FRAME_RATE, 9), start), end) for frame in frames]
+        edges = [*kept[frames[:-1]].tolist(), int(kept[frames[-1] - 1]) + 1]
+        times = [min(max(round(start + frame / _FRAME_RATE, 9), start), end) for frame in edges]
         phones = pronunciations[word][int(entry.partition("(")[2].rstrip(")") or 1) - 1]
         word_tier.append(Interval(times[0], times[-1], word))
         phone_tier += [Interval(*span, phone) for span, phone in zip(pairwise(times), phones, strict=True)]

@@ -92,10 +92,12 @@ def test_aligning_a_folder(put, tmp_path, speech):
 
 def test_a_long_recording_is_aligned_in_pieces(put, tmp_path, speech):
     x, middles = speech
-    put("a.wav", np.tile(x, 8)), put("a.txt", "she mistimes six fishes\n" * 8)
+    put("a.wav", np.r_[np.tile(x, 10), np.zeros(45 * 16000), x, x])
+    put("a.txt", "she mistimes six fishes\n" * 12)
     words = spoken(read_textgrid(align_corpus(tmp_path, tmp_path).written[0])[0])
-    expected = np.add.outer(np.arange(8) * len(x) / 16000, middles).ravel()
-    assert expected[-1] > 20
+    expected = np.add.outer(np.arange(12) * len(x) / 16000, middles).ravel()
+    expected[40:] += 45
+    assert expected[-1] > 30
     assert all(word.start < middle < word.end for word, middle in zip(words, expected, strict=True))
 
 

@@ -34,7 +34,7 @@ class Loose(NamedTuple):
 
     y: np.ndarray  # (tokens, cues), zero where missing
     group: np.ndarray  # (tokens,): the first group of the token's cell
-    log_prior: np.ndarray  # (tokens, classes)
+    log_prior: np.ndarray  # (tokens, classes + 1); the last is the log joint density of being a stray
     pattern: np.ndarray  # (tokens,): the row of `masks` that says which cues the token has
     masks: np.ndarray  # (patterns, cues); the last has every cue
 

@@ -11,16 +11,22 @@ The intercept and the class effects have fixed normal priors. Every other *term*
 with the prior of Huang and Wand (half-t standard deviations, uniform correlations). The classes' Sigmas are
 inverse-Wishart about a common scale, so that a small class borrows from the others. `crossed_sampler` holds
 the priors' constants and the Gibbs sampler.
+
+A hidden token may also be a *stray*, such as a mismeasurement, from a wide Cauchy distribution. It then
+informs no parameter, so it cannot spoil the other tokens' answers. Its own class probabilities are those it
+would have as an ordinary token.
 """
 
 import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from .chains import Tokens
 from .crossed_arrays import Design, Jumps, Loose, Moments, State
 from .crossed_sampler import CLASS_SD, FIXED, INTERCEPT_SD, OWN_COVARIANCE, advance
 from .listener import safe_log, sum_by
 
+_STRAY_ODDS = 1e-4
 _TALKER, _CONTEXT, _CLASS = 0, 1, 2
 _TERMS = {
     "intercept": (),
@@ -38,6 +44,13 @@ def _number(keys: np.ndarray, factors: tuple[int, ...]) -> np.ndarray:
     for factor in factors:
         codes = codes * (keys[factor].max() + 1) + keys[factor]
     return pd.factorize(codes, sort=True)[0]
+
+
+def _stray_density(y: np.ndarray) -> np.ndarray:
+    """log(_STRAY_ODDS * the standard Cauchy density), without the 2π that the sampler leaves out."""
+    d = (~np.isnan(y)).sum(axis=1)
+    constant = np.log(_STRAY_ODDS) + gammaln((d + 1) / 2) - gammaln(0.5) + d / 2 * np.log(2)
+    return constant - (d + 1) / 2 * np.log1p(np.nansum(y**2, axis=1))
 
 
 def choose_terms(tokens: Tokens) -> list[str]:
@@ -91,6 +104,8 @@ class CrossedModel:
         )
         products = np.array([x.T @ x for x in by_class])
         log_prior = safe_log(np.vstack([np.eye(k), tokens.priors]))[tokens.labels[loose]]
+        stray = np.where(tokens.labels[loose] < 0, _stray_density(y[loose]), -np.inf)
+        log_prior = np.column_stack([log_prior, stray])
         filled = np.ascontiguousarray(np.nan_to_num(y[loose]))
         self.data = (
             Design(self.levels, self.loadings, self.gain, self.starts, *self._nestings()),
@@ -132,7 +147,10 @@ class CrossedModel:
         for term, name in enumerate(self.terms):
             if name in ("talker", "context"):
                 codes = tokens.talkers if name == "talker" else tokens.contexts
-                centres = sum_by(codes, residuals, codes.max() + 1) / (np.bincount(codes)[:, None] + 1)
+                # A mean that a stray cannot pull far. One or two tokens are left to the jumps.
+                middle = pd.DataFrame(residuals).groupby(codes).median().to_numpy()
+                near, sizes = (residuals - middle[codes]).clip(-3, 3), np.bincount(codes)[:, None]
+                centres = np.where(sizes > 2, middle + sum_by(codes, near, len(sizes)) / sizes, 0)
                 effects[self.starts[term] : self.starts[term + 1]] += centres
                 residuals = residuals - centres[codes]
         spreads = variance * np.exp(rng.normal(-0.7, 0.7, (len(self.terms), d)))

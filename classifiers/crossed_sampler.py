@@ -111,12 +111,12 @@ def _classify(
 ) -> float:
     """Token i's residuals `r` and class probabilities `p`, were each class's mean moved by `move`.
 
-    Returns its log likelihood with the label summed out.
+    The last entry of `p` is the chance that it is a stray. Returns its log likelihood, the label summed out.
     """
     y, group, log_prior, pattern, _ = loose
     precision, log_det = noise
     m, best, total = pattern[i], -1e300, 0.0
-    for k in range(len(p)):
+    for k in range(len(r)):
         squares = log_det[m, k]
         for a in range(y.shape[1]):
             x = r[k, a] = y[i, a] - fit[group[i] + k, a] - move[k, a]
@@ -126,18 +126,23 @@ def _classify(
             squares += x * (2 * row + precision[m, k, a, a] * x)
         p[k] = log_prior[i, k] - squares / 2
         best = p[k] if p[k] > best else best
-    for k in range(len(p)):
+    for k in range(len(r)):
         p[k] = exp(p[k] - best) if p[k] > best - 40 else 0.0
         total += p[k]
-    for k in range(len(p)):
+    for k in range(len(r)):
         p[k] /= total
-    return best + log(total)
+    top = best if best > log_prior[i, -1] else log_prior[i, -1]
+    stray = exp(log_prior[i, -1] - top)
+    total = stray + (total if top == best else total * exp(best - top))
+    p[-1] = stray / total
+    return top + log(total)
 
 
 @kernel
 def _pick(p: np.ndarray, uniform: float) -> int:
-    chosen = 0
-    for k in range(len(p)):
+    """A class drawn from the probabilities of `_classify`, or -1 for a stray."""
+    chosen, uniform = -1, (uniform - p[-1]) / (1 - p[-1])
+    for k in range(len(p) - 1):
         if p[k] > 0 and uniform >= 0:
             chosen, uniform = k, uniform - p[k]
     return chosen
@@ -152,7 +157,7 @@ def _jump(rng: Random, design: Design, loose: Loose, jumps: Jumps, s: State, noi
     """
     effects, fit, (n_classes, d, _), moved = s.effects, s.fit, s.sigmas.shape, False
     move, still, r = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros((n_classes, d))
-    p, x, work = np.zeros(n_classes), np.zeros(d), np.zeros((d, d))
+    p, x, work = np.zeros(n_classes + 1), np.zeros(d), np.zeros((d, d))
     wide = Noise(noise.precision.copy(), noise.log_det.copy())
     for n in range(len(jumps.moves)):
         term, level, first, last = jumps.moves[n]
@@ -181,8 +186,8 @@ def _jump(rng: Random, design: Design, loose: Loose, jumps: Jumps, s: State, noi
             for a in range(d):
                 x[a] = 0.0
                 for b in range(d):
-                    work[a, b] = s.inverses[term, a, b] + noise.precision[m, k, a, b]
-                    x[a] += noise.precision[m, k, a, b] * r[k, b]
+                    work[a, b] = s.inverses[term, a, b] + noise.precision[m, k, a, b] * (k >= 0)
+                    x[a] += noise.precision[m, k, a, b] * r[k, b] * (k >= 0)
             _normal(rng, work, x)
         for k in range(n_classes):
             for a in range(d):
@@ -207,13 +212,15 @@ def _complete(
     y, group, _, pattern, masks = loose
     counts, sums, products = seen
     precision, n_classes, d = noise.precision, len(products), y.shape[1]
-    still, r, p = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(n_classes)
+    still, r, p = np.zeros((n_classes, d)), np.zeros((n_classes, d)), np.zeros(n_classes + 1)
     x, work, first_hidden = np.zeros(d), np.zeros((d, d)), len(y) - len(proba)
     for i in range(len(y)):
         _classify(i, loose, fit, still, noise, r, p)
         for k in range(n_classes if i >= first_hidden else 0):
             proba[i - first_hidden, k] += p[k]
         k, m = _pick(p, rng.random()), pattern[i]
+        if k < 0:
+            continue
         if m < len(masks) - 1:  # the last pattern has every cue
             for a in range(d):
                 x[a] = 0.0

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 Columns = str | Sequence[str] | None
 Priors = str | Mapping[Any, float] | ArrayLike | None
-_NUMERIC: dict[str, Any] = {"dtype": "float64", "ensure_all_finite": "allow-nan"}
 
 
 def as_list(columns: Columns) -> list[str]:
@@ -97,7 +96,7 @@ class Listener(ClassifierMixin, BaseEstimator):
             if not self.cues_:
                 raise ValueError("the table has no cue columns")
         else:
-            X = check_array(X, estimator=self, **_NUMERIC)
+            X = self._checked(X)
             self.cues_ = as_list(self.cues) or list(range(X.shape[1]))
         self.n_features_in_ = len(self.cues_)
         logged = self.cues_ if self.log is True else as_list(self.log or None)
@@ -117,7 +116,7 @@ class Listener(ClassifierMixin, BaseEstimator):
     def _read_labels(self, y: Any) -> np.ndarray:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        if not isinstance(y, pd.Series):
+        if not (isinstance(y, pd.Series | np.ndarray) and y.ndim == 1):
             y = column_or_1d(y, warn=True)
         labels, classes = pd.factorize(y, sort=True)
         self.classes_ = np.asarray(classes)
@@ -130,6 +129,13 @@ class Listener(ClassifierMixin, BaseEstimator):
                 f"a listener needs at least two classes, but the labels hold {len(classes)} class"
             )
         return labels
+
+    def _checked(self, X: Any) -> np.ndarray:
+        """`X` as a float array. scikit-learn's check takes longer than a small fit, so most skip it."""
+        if type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size and not np.isinf(X).any():
+            return X
+        options: dict[str, Any] = {"dtype": "float64", "ensure_all_finite": "allow-nan"}
+        return check_array(X, estimator=self, **options)
 
     def _read_cues(self, X: Any) -> np.ndarray:
         """The cues on the model's scale: shape (tokens, cues), NaN where one is missing."""
@@ -147,7 +153,7 @@ class Listener(ClassifierMixin, BaseEstimator):
         else:
             if isinstance(X, pd.DataFrame) and set(self.cues_) <= set(X.columns):
                 X = X[self.cues_]
-            values = check_array(X, order="F", copy=True, estimator=self, **_NUMERIC)
+            values = np.array(self._checked(X), order="F")
             if values.shape[1] != len(self.cues_):
                 raise ValueError(
                     f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "

@@ -27,13 +27,13 @@ def _pymc_model(table: pd.DataFrame) -> Any:
         table["istest"].eq(1).to_numpy(),
     )
     with pm.Model() as model:
-        raw = pm.Normal("raw", shape=talker.max() + 1)
+        raw = pm.Normal("raw", shape=len(set(talker)))
         anti_mu = pm.Deterministic(
             "anti_mu", pm.Normal("anti_mu_mu") + pm.HalfCauchy("anti_mu_sigma", 1) * raw
         )
         sigma = pm.HalfCauchy("sigma", 1, shape=2)
         offset = pm.Normal(
-            "offset", pm.Normal("offset_mean"), pm.HalfCauchy("offset_scale", 1), shape=cell.max() + 1
+            "offset", pm.Normal("offset_mean"), pm.HalfCauchy("offset_scale", 1), shape=len(set(cell))
         )
         known = ~hidden
         mean = (1 - 2 * label[known]) * anti_mu[talker[known]] - offset[cell[known]]

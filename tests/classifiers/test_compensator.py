@@ -73,6 +73,8 @@ def crossed_case(rng, k=3, d=2):
     y += np.einsum("nab,nb->na", np.linalg.cholesky(sigmas)[truth], rng.normal(size=y.shape))
     y[[0, 7, -4], [0, 1, 1]] = np.nan
     model = CrossedModel(Tokens(y, labels, talkers, contexts, priors), np.zeros(d), np.ones(d), means)
+    # The contrasts are fixed, as the prior needs; the chains start from the training means, as in use.
+    model.means = np.array([np.nanmean(y[labels == label], axis=0) for label in range(k)])
     true = {}
     for cue in range(d):
         for name, spread in zip(["talker", "context", "cell", "gain"], spreads, strict=True):
@@ -110,8 +112,13 @@ def test_simulation_based_calibration(case, runs=300):
         model.advance(state, rng, 25, raw, proba)
         draws, keys = model.parameters(raw)
         ranks.append([(draws[:, keys.index(key)] < value).sum() for key, value in true.items()])
-        proba /= proba.sum(axis=1, keepdims=True)
-        surprises.append((proba[np.arange(len(hidden)), hidden] - (proba**2).sum(axis=1)).mean())
+        # The true label must be as probable as one drawn from the posterior. A second chain gives that draw,
+        # since a chain's Monte Carlo error would agree with itself.
+        state, other = model.start(rng), np.zeros_like(proba)
+        model.advance(state, rng, 10, raw, other.copy())
+        model.advance(state, rng, 2, raw, other)
+        proba, other = (each / each.sum(axis=1, keepdims=True) for each in (proba, other))
+        surprises.append((proba[np.arange(len(hidden)), hidden] - (proba * other).sum(axis=1)).mean())
     p = [stats.chisquare(np.bincount(column // 2, minlength=10)).pvalue for column in np.array(ranks).T]
     print(f"{len(p)} quantities, least p {min(p):.3f}; labels p {stats.ttest_1samp(surprises, 0).pvalue:.3f}")
     assert min(p) > 0.01 / len(p), dict(zip(true, p, strict=True))
@@ -170,6 +177,15 @@ def test_stated_priors_and_missing_cues(split):
     stated = listener.predict_proba(test, priors={"passive": 0.2, "active": 0.8})
     np.testing.assert_allclose(stated[0], [0.8, 0.2])
     assert stated[:, 0].mean() == pytest.approx(0.8, abs=0.07)
+
+
+def test_a_wild_token_does_not_spoil_the_others(split):
+    train, test = split
+    listener = IdealCompensator("y", **CELLS).fit(train, train.label)
+    spoilt = pd.concat([test, test[:2].assign(y=[3, -1e4])])
+    np.testing.assert_allclose(listener.predict_proba(spoilt)[:-2], listener.predict_proba(test), atol=0.05)
+    far = test.assign(y=test.y + np.log(1000))  # a whole talker in another unit is no stray
+    assert listener.score(far, far.label) > 0.75
 
 
 def test_chains_that_disagree_run_longer_or_fail(split):

@@ -36,7 +36,9 @@ def two_classes(folder: Path) -> pd.DataFrame:
             for make in (RVMClassifier, peer("fastrvm").RVC)
         )
         table.append((name, ours[0], theirs[0], round(ours[1], 1), round(theirs[1], 1)))
-    return pd.DataFrame(table, columns=["Data set", "Log loss", "fastrvm's", "Log evidence", "fastrvm's "])
+    return pd.DataFrame(
+        table, columns=["Data set", "Log loss", "fastrvm's loss", "Log evidence", "fastrvm's evidence"]
+    )
 
 
 def vowels(folder: Path) -> pd.DataFrame:

@@ -14,6 +14,7 @@ _entry = njit(fastmath=_MATH, error_model="numpy", cache=True, nogil=True)
 
 _TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
 _POSITION = 0xFFFF
+_FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
 
 
 @_inner
@@ -118,15 +119,16 @@ def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float, float]:
     """The slope, offset and loss of Platt's (1999) sigmoid, with his smoothed targets.
 
     The slope stays positive, so that chance results on held-out rows never turn the machine round.
+    It is capped, since decisions far inside the margin do not carry over from the folds to the final fit.
     """
     positives = 0.0
     for sign in signs:
         positives += sign > 0
     negatives = len(signs) - positives
-    slope, offset = 1e-3, math.log((positives + 1) / (negatives + 1))
+    slope, offset = _FLATTEST, math.log((positives + 1) / (negatives + 1))
     least, slope_step, offset_step = math.inf, 0.0, 0.0
     for _ in range(200):
-        new_slope, new_offset = max(slope + slope_step, 1e-3), offset + offset_step
+        new_slope, new_offset = slope + slope_step, offset + offset_step
         loss = g_slope = g_offset = h_mixed = 0.0
         h_slope = h_offset = 1e-9
         for k in range(len(signs)):
@@ -142,7 +144,7 @@ def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float, float]:
         if loss <= least:
             least, slope, offset = loss, new_slope, new_offset
             slope_step = (h_offset * g_slope - h_mixed * g_offset) / (h_slope * h_offset - h_mixed * h_mixed)
-            slope_step = max(slope_step, 1e-3 - slope)
+            slope_step = min(max(slope_step, _FLATTEST - slope), _STEEPEST - slope)
             offset_step = (g_offset - h_mixed * slope_step) / h_offset
         else:
             slope_step, offset_step = slope_step / 2, offset_step / 2

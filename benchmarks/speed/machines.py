@@ -95,7 +95,7 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
             others | {"sklearn-rvm": _at_one_over_d(EMRVMClassifier)},
         )
         yield _row("RVM fit", name, draws(X, y, 800, 5 if full else 3), rvm, others)
-    for features, size, count in [(30, 150, 5), (60, 150, 5), (30, 600, 2), *[(60, 600, 1)] * full]:
+    for features, size, count in [(30, 150, 5), (60, 150, 5), (30, 600, 2), *[(60, 600, 3)] * full]:
         yield _row("RVM fit", "synthetic", draws(*_synthetic(features), size, count), rvm, fastrvm)
     name, (X, y) = sets.popitem()
     for size in (10_000, *[19_000] * full):

@@ -29,7 +29,7 @@ def platt(decisions, positive):
         f = point[0] * decisions + point[1]
         return -(targets * log_expit(f) + (1 - targets) * log_expit(-f)).sum()
 
-    best = minimize(loss, [1, 0], bounds=[(1e-3, None), (None, None)], tol=1e-12)
+    best = minimize(loss, [1, 0], bounds=[(1e-3, 10), (None, None)], tol=1e-12)
     return [*best.x, best.fun]
 
 
@@ -64,6 +64,7 @@ def test_sigmoid_matches_a_general_optimiser():
     decisions = signs + random.standard_normal(100)
     np.testing.assert_allclose(fit_sigmoid(decisions, signs), platt(decisions, signs > 0), atol=1e-4)
     assert fit_sigmoid(-decisions, signs)[0] > 0
+    assert fit_sigmoid(decisions / 1e4, signs)[0] == pytest.approx(10)
 
 
 def test_coupling_recovers_consistent_probabilities():

@@ -47,13 +47,15 @@ def small_and_uneven_batches(data: Path, repeats: int = 20, seed: int = 0) -> pd
         train = table[table["talker"] != talker]
         for listener in listeners.values():
             listener.fit(train, train["voicing"])
+        seeds = rng.integers(2**31, size=repeats)
         for repeat in range(repeats):
-            shuffled = own.sample(frac=1, random_state=rng)
-            place = shuffled.groupby([*cell, "voicing"]).cumcount()
+            turn = repeat % 10  # ten batches use each of a cell's twenty tokens equally often
+            shuffled = own.sample(frac=1, random_state=seeds[repeat // 10])
+            place = (shuffled.groupby([*cell, "voicing"]).cumcount() + turn) % 10
             common, rare = np.roll(["voiced", "voiceless"], repeat).tolist()
             uneven = shuffled[place < np.where(shuffled["voicing"] == common, 8, 2)]
             batches = {
-                "two a cell, at random": (shuffled.groupby(cell).head(2), None),
+                "two a cell, at random": (shuffled[shuffled.groupby(cell).cumcount() // 2 == turn], None),
                 "two a cell, one of each class": (shuffled[place == 0], None),
                 "80/20, prior not stated": (uneven, None),
                 "80/20, prior stated": (uneven, {common: 0.8, rare: 0.2}),

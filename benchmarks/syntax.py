@@ -93,9 +93,10 @@ def run(
         draws = next(fold[2] for fold in folds.values() if fold[2] is not None)
         summary = summarise(results)
         raw, centred, compensated, _ = summary["accuracy"]
+        name = "synthetic durations" if found.synthetic else Path(str(data)).name
         lead = (
-            f"With talkers held out, accuracy on {'synthetic' if found.synthetic else Path(str(data)).name} "
-            f"durations is {raw:.1%} raw, {centred:.1%} centred and {compensated:.1%} compensated."
+            f"With talkers held out, accuracy on {name} is "
+            f"{raw:.1%} raw, {centred:.1%} centred and {compensated:.1%} compensated."
         )
         notice = (
             "The data is synthetic. It has the design of the thesis's recordings, which are not public, so "

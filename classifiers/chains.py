@@ -99,7 +99,7 @@ def sample(
             raise ConvergenceError(
                 f"the compensator's chains disagree after {thin * _BLOCKS * length} sweeps "
                 f"(R-hat {rhat:.2f}, probabilities up to {gap:.2f} apart); "
-                "use fewer cues, or raise max_sweeps"
+                "very skewed cues are the usual cause: take logs, leave them out, or raise max_sweeps"
             )
         thin = min(most, thin * (2 if worst < 1.3 * tolerance else 4))
 

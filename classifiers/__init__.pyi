@@ -1,9 +1,9 @@
 from .centred import CentredListener as CentredListener
+from .chains import ConvergenceError as ConvergenceError
+from .chains import Posterior as Posterior
+from .compensator import IdealCompensator as IdealCompensator
 from .gaussian import GaussianListener as GaussianListener
 from .mixture import MixtureListener as MixtureListener
 from .rvm import RVMClassifier as RVMClassifier
 from .rvm_em import EMRVMClassifier as EMRVMClassifier
 from .svm import SVMClassifier as SVMClassifier
-from .chains import ConvergenceError as ConvergenceError
-from .chains import Posterior as Posterior
-from .compensator import IdealCompensator as IdealCompensator

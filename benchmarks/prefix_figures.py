@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..auditory import find_events, rhythmogram
+from ..auditory import rhythmogram
 from ..corpora import find_annotation, find_tier, open_audio, read_tiers, sample_span
 from ..reports import EarView, grouped_bars, side_by_side
 from .prefix_findings import PER_SPEAKER, Study
@@ -45,8 +45,7 @@ def ear_view(token: dict[str, Any], synthetic: bool) -> EarView:
         samples = recording.read(first, last)
     sketches = {}
     for title, cochlea in (("With the cochlear model", True), ("Without the cochlear model", False)):
-        sketch = rhythmogram(samples, fs, cochlea=cochlea)
-        sketches[title] = find_events(sketch.envelope).drawn_over(sketch.times, sketch.values)
+        sketches[title] = rhythmogram(samples, fs, cochlea=cochlea).with_events()
     annotation = token.get("annotation") or find_annotation(token["path"])
     assert annotation  # its durations came from there
     phones = find_tier(read_tiers(annotation, fs), "phones", token.get("speaker")).intervals

@@ -48,12 +48,11 @@ def _columns(frame: pd.DataFrame) -> list[tuple[pd.Series, bool]]:
 
 def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
     names = defuse(pd.Series(frame.columns, dtype=str)).tolist()
-    header = [
-        '"' + name.replace('"', '""') + '"' if re.search(_NEEDS_QUOTES, name) else name for name in names
-    ]
     columns = _columns(frame)
-    # Arrow quotes all text or none.
-    quoted = any(values.str.contains(_NEEDS_QUOTES).any() for values, is_text in columns if is_text)
+    # All text is quoted or none, the header too, so that no other separator can make sense of the file.
+    texts = [pd.Series(names, dtype=str), *(values for values, is_text in columns if is_text)]
+    quoted = any(values.str.contains(_NEEDS_QUOTES).any() for values in texts)
+    header = ['"' + name.replace('"', '""') + '"' for name in names] if quoted else names
     arrays = [pa.array(defuse(values) if is_text else values) for values, is_text in columns]
     options = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"

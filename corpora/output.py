@@ -4,23 +4,27 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from os import PathLike
+from os import PathLike, stat
 from pathlib import Path
 
 StrPath = str | PathLike[str]
 
 
+def _identity(path: StrPath) -> tuple[int, int] | None:
+    """What a file is known by under any of its names, if it exists."""
+    try:
+        status = stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def protect_inputs(outputs: Iterable[StrPath], inputs: Iterable[StrPath]) -> None:
     """Raise `ValueError` if writing one of `outputs` would replace one of `inputs`."""
-
-    def identity(path: StrPath) -> tuple[int, int]:
-        status = Path(path).stat()
-        return status.st_dev, status.st_ino
-
-    existing = {identity(path): path for path in outputs if Path(path).is_file()}
+    existing: dict[object, StrPath] = {identity: path for path in outputs if (identity := _identity(path))}
     for path in inputs if existing else ():
-        if Path(path).exists() and identity(path) in existing:
-            raise ValueError(f"{existing[identity(path)]}: this is an input; choose another output name")
+        if output := existing.get(_identity(path)):
+            raise ValueError(f"{output}: this is an input; choose another output name")
 
 
 @contextmanager

@@ -247,40 +247,39 @@ def _tiled(intervals: list[Interval], start: float, end: float) -> Iterator[Inte
         yield Interval(reached, end, "")
 
 
+def _long_form(tiers: Sequence[Tier], start: float, end: float) -> Iterator[str]:
+    span = f"xmin = {start!r}", f"xmax = {end!r}"
+    yield from ('File type = "ooTextFile"', 'Object class = "TextGrid"', "", *span)
+    yield from ("tiers? <exists>", f"size = {len(tiers)}", "item []:")
+    for number, tier in enumerate(tiers, 1):
+        if tier.kind == "point":
+            kind, noun, items = "TextTier", "points", tier.intervals
+            fields = "number = {0!r}", "mark = {2}"
+        else:
+            kind, noun = "IntervalTier", "intervals"
+            items = list(_tiled([Interval(*each) for each in tier.intervals], start, end))
+            fields = "xmin = {0!r}", "xmax = {1!r}", "text = {2}"
+        heading = f'class = "{kind}"', f"name = {_quoted(tier.name)}", *span, f"{noun}: size = {len(items)}"
+        yield "\n        ".join([f"    item [{number}]:", *heading])
+        template = "\n            ".join([f"        {noun} [{{3}}]:", *fields])
+        for n, (a, b, label) in enumerate(items, 1):
+            yield template.format(float(a), float(b), _quoted(label), n)
+
+
 def write_textgrid(tiers: Sequence[Tier], path: StrPath) -> None:
     """Write tiers atomically, in Praat's long form and UTF-8.
 
     Every tier is given the time that they cover together, and gaps become empty intervals.
     """
-    contents = [[Interval(float(a), float(b), label) for a, b, label in tier.intervals] for tier in tiers]
     edges = [float(time) for tier in tiers for time in (tier.start or 0, tier.end) if time is not None]
     try:
-        for tier, intervals in zip(tiers, contents, strict=True):
-            starts, ends = [each.start for each in intervals], [each.end for each in intervals]
+        for tier in tiers:
+            starts, ends = ([float(each[side]) for each in tier.intervals] for side in (0, 1))
             _check_times(tier.name, starts, ends, *edges)
-            edges += [min(starts), max(ends)] if intervals else []
+            edges += [min(starts), max(ends)] if starts else []
         if not tiers:
             raise ValueError("a TextGrid needs at least one tier")
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    start, end = min(edges), max(edges)
-    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', "", f"xmin = {start!r}"]
-    lines += [f"xmax = {end!r}", "tiers? <exists>", f"size = {len(tiers)}", "item []:"]
-    for number, (tier, intervals) in enumerate(zip(tiers, contents, strict=True), 1):
-        if tier.kind == "point":
-            kind, noun = "TextTier", "points"
-            items = [(f"number = {time!r}", f"mark = {_quoted(label)}") for time, _, label in intervals]
-        else:
-            kind, noun = "IntervalTier", "intervals"
-            tiled = _tiled(intervals, start, end)
-            items = [(f"xmin = {a!r}", f"xmax = {b!r}", f"text = {_quoted(label)}") for a, b, label in tiled]
-        heading = [
-            f'class = "{kind}"',
-            f"name = {_quoted(tier.name)}",
-            f"xmin = {start!r}",
-            f"xmax = {end!r}",
-        ]
-        lines.append("\n        ".join([f"    item [{number}]:", *heading, f"{noun}: size = {len(items)}"]))
-        lines += ["\n            ".join([f"        {noun} [{n}]:", *item]) for n, item in enumerate(items, 1)]
-    with staged_file(path) as staged:
-        staged.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+    with staged_file(path) as staged, staged.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in _long_form(tiers, min(edges), max(edges)))

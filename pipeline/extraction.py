@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,7 +44,7 @@ class Extraction:
     features: pd.DataFrame  # columns `SET.NAME`; the index of `tokens`
     skipped: pd.DataFrame  # path, start, end, speaker, reason
     settings: FeatureSettings  # with the number of segments filled in
-    inputs: tuple[Path, ...] = ()
+    inputs: tuple[StrPath, ...] = ()
 
     def columns(self, sets: str) -> list[str]:
         """The columns of a set, or of several joined by `+`."""
@@ -230,7 +229,7 @@ def extract_features(
     if "path" not in tokens:
         table = corpus.inputs[0] if corpus.inputs else "the table"
         raise ValueError(f"{table}: there is no column 'path', so there is no audio to measure")
-    inputs = (*corpus.inputs, *map(Path, tokens["path"].unique()))
+    inputs = (*corpus.inputs, *set(tokens["path"].tolist()))
     if output is not None:
         check_table_name(output)
         protect_inputs([output], inputs)

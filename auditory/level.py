@@ -97,6 +97,8 @@ def presentation_gain(rms: float, level: float = LEVEL, calibration: float | Non
     """
     within(level, "level in dB SPL", 0, 140)
     if calibration is not None:
-        within(calibration, "calibration in dB SPL", -40, 180)
+        within(calibration, "calibration in dB SPL", -40, 160)
+        if rms and (true := calibration + 20 * math.log10(rms)) > 160:
+            raise ValueError(f"with this calibration the sound is at {true:.0f} dB SPL; the limit is 160")
         level, rms = calibration, 1.0
     return 10 ** ((level - _UNIT_DB) / 20) / (rms or 1.0)

@@ -115,3 +115,5 @@ def measure_file(request: Request, sets: Sequence[str], settings: FeatureSetting
     except AudioError as error:
         faults = dict.fromkeys(range(len(request.rows)), cause(error, request.path))
         return Measured({}, faults, fatal=isinstance(error, FatalAudioError))
+    except ValueError as error:
+        raise ValueError(f"{request.path}: {error}") from error

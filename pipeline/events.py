@@ -95,6 +95,8 @@ def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
             duration, heard = recording.frames / recording.fs, _Heard(warnings=list(recording.warnings))
     except AudioError as error:
         return _Heard(fault=error)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
     try:
         tiers = annotation_of(path, task.annotation)
     except ValueError as error:

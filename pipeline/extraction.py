@@ -91,8 +91,8 @@ def file_statuses(wanted: Sequence[Request], keep_going: bool) -> dict[str, os.s
 
 
 def _measure_batch(sets: list[str], settings: FeatureSettings, batch: list[_Job]) -> list[Measured]:
-    if not batch:  # load the kernels
-        measure(Clip(np.zeros(160, np.float32), 16000), [(np.nan, np.nan)], sets, settings)
+    if not batch:  # load the kernels for whole clips and for tokens in context
+        measure(Clip(np.zeros(160, np.float32), 16000), [(0, 0.01), (0, 0.005)], sets, settings)
     return [measure_file(request, needed, settings) for request, needed in batch]
 
 
@@ -168,7 +168,7 @@ def _from_audio(
 
     sizes = [_OPENING + (statuses[job.path].st_size if job.path in statuses else 0) for job, _ in left]
     batches = list(_batches(left, sizes, count_workers(jobs)))
-    batches = [[], *batches] if len(batches) > 1 else batches
+    batches = [[], *batches] if len(batches) > 1 or (scheduler and batches) else batches
     work = partial(_measure_batch, sets, settings)
     for index, results in run_tasks(work, batches, jobs=jobs, scheduler=scheduler, processes=True):
         entries, fatal = {}, None

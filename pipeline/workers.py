@@ -96,7 +96,7 @@ def run_tasks(
     """
     left, workers = dict(enumerate(tasks)), count_workers(jobs)
     with threadpool_limits(1):  # sums come out the same for any number of workers
-        while left and not scheduler and (workers == 1 or len(left) == 1 or (processes and 0 in left)):
+        while left and ((processes and 0 in left) or (not scheduler and min(workers, len(left)) == 1)):
             index = next(iter(left))
             yield index, function(left.pop(index))
         for _ in range(_ATTEMPTS):

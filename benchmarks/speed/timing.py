@@ -36,11 +36,11 @@ def peer(name: str) -> Any:
 def cpu_seconds(job: Job, budget: float = 0.5) -> float:
     """The least CPU time of `job` over the runs that fit in `budget` seconds.
 
-    The first run, which may load or compile code, counts only if it takes over ten times the budget.
+    There are at least two, since the first may load or compile code.
     """
     times: list[float] = []
     gc.collect()
-    while not times or (times[0] < 10 * budget and (len(times) < 3 or sum(times[1:]) < budget)):
+    while len(times) < 2 or sum(times[1:]) < budget:
         start = time.process_time()
         job()
         times.append(time.process_time() - start)

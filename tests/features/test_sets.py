@@ -138,6 +138,12 @@ def test_auditory_agrees_across_rates(babble, tmp_path):
     assert (np.abs(high - low).mean(0) <= 0.05 * low.std(0) + 1e-9).all()
 
 
+def test_an_impossible_calibration_names_the_file(tmp_path, babble):
+    tokens = table(tmp_path / "scaled.wav", 32768 * babble(), [(0.1, 0.3)])
+    with pytest.raises(ValueError, match=r"scaled\.wav: with this calibration the sound is at 1\d\d dB"):
+        features.AuditoryFeatures(calibration=110).transform(tokens)
+
+
 def test_in_a_pipeline():
     rng = np.random.default_rng(0)
     rising = np.arange(30) % 2

@@ -97,6 +97,17 @@ def test_a_killed_worker_is_replaced(run, expected):
     assert run.output.read_bytes() == expected
 
 
+def test_kernels_are_compiled_once_and_then_loaded(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    monkeypatch.setenv("NUMBA_DEBUG_CACHE", "1")
+    for compiles in True, False:
+        with (tmp_path / "log").open("w") as log:
+            assert run.start("--no-cache", stdout=log).finish() == 0
+        saved = [line for line in (tmp_path / "log").read_text().splitlines() if "data saved" in line]
+        assert len(set(saved)) == len(saved)
+        assert (bool(saved), run.stderr.count("Compiling")) == (compiles, compiles)
+
+
 def test_a_full_disk_keeps_the_old_output_and_the_work(run, expected):
     import resource
 

@@ -44,7 +44,8 @@ TASKS = {
 def _score(task: Task, truth: Any, probabilities: Any, classes: Any) -> float:
     if task.metric == "accuracy":
         return float(np.mean(np.asarray(classes)[probabilities.argmax(axis=1)] == truth))
-    return float(roc_auc_score(truth == classes[1], probabilities[:, 1]))
+    auc: Any = roc_auc_score(truth == classes[1], probabilities[:, 1])
+    return auc
 
 
 def _with_noise(tokens: pd.DataFrame, folder: Path) -> pd.DataFrame:

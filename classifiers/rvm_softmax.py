@@ -86,7 +86,7 @@ def _find_mode(
         p = np.exp(np.maximum(logits, -50))
         sums = p.sum(axis=0)
         value = np.vdot(targets, logits) - totals @ np.log(sums) - (weights**2 / prior).sum() / 2
-        return weights, value, p / sums
+        return weights, float(value), p / sums
 
     def objective(step: Floats) -> tuple[float, Floats]:
         weights, value, p = evaluate(step)

@@ -60,7 +60,7 @@ def _can_hold_out(data: Dataset, column: str, label: str, per: str | None) -> bo
     """Whether most tokens have a class that occurs with two or more values of the column."""
     codes, y = group_codes(data.tokens[column].fillna("")), label_codes(data, label)
     stuck = sum(confined(codes[rows], y[rows]).sum() for rows in model_groups(data, per).values())
-    return stuck < len(y) / 2
+    return bool(stuck < len(y) / 2)
 
 
 def make_design(

@@ -52,7 +52,7 @@ def determines(groups: Codes, y: Codes) -> bool:
     that the look-up removes nine tenths of the errors of always guessing the commonest class.
     """
     counts = class_counts(groups, y)
-    return len(y) - counts.max(axis=1).sum() <= 0.1 * (len(y) - counts.sum(axis=0).max())
+    return bool(len(y) - counts.max(axis=1).sum() <= 0.1 * (len(y) - counts.sum(axis=0).max()))
 
 
 def confined(groups: Codes, y: Codes) -> NDArray[np.bool_]:

@@ -23,7 +23,8 @@ def _density(axes: Any, values: Any, colour: str) -> Any:
     if len(values) < 2 or values.std() == 0:
         return axes.plot(values[:1], np.zeros(len(values[:1])), "|", color=colour)[0]
     width = 1.06 * values.std() * len(values) ** -0.2
-    heights, edges = np.histogram(values, 200, (values.min() - 3 * width, values.max() + 3 * width), True)
+    span = values.min() - 3 * width, values.max() + 3 * width
+    heights, edges = np.histogram(values, 200, span, density=True)
     heights = gaussian_filter1d(heights, width / (edges[1] - edges[0]), mode="constant")
     centres = (edges[:-1] + edges[1:]) / 2
     axes.fill_between(centres, heights, color=colour, alpha=0.2, linewidth=0)

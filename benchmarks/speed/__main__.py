@@ -86,7 +86,7 @@ def main(
         print(f"## {part}\n\n{text}", flush=True)
         if page:
             block = re.compile(rf"(?<=<!-- {part} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-            page.write_text(block.sub(text.replace("\\", r"\\"), page.read_text("utf-8")), "utf-8")
+            page.write_text(block.sub(text.replace("\\", r"\\"), page.read_text("utf-8"), count=1), "utf-8")
 
 
 if __name__ == "__main__":

@@ -59,7 +59,9 @@ def _write_text(frame: pd.DataFrame, path: Path, separator: str) -> None:
     )
     with path.open("wb") as file:
         file.write((separator.join(header) + "\n").encode())
-        pyarrow.csv.write_csv(pa.table(arrays, names=names), file, options)
+        # If a column's first chunk is empty, as after joining to an empty table, Arrow writes 8 KB of
+        # uninitialised memory into the file.
+        pyarrow.csv.write_csv(pa.table(arrays, names=names).combine_chunks(), file, options)
 
 
 def _write_parquet(frame: pd.DataFrame, path: Path) -> None:

@@ -112,6 +112,12 @@ def test_what_is_written_reads_back_the_same(tmp_path_factory, names, rows, suff
     )
 
 
+def test_rows_joined_to_an_empty_table_are_written_alone(tmp_path):
+    rows = pd.DataFrame({"reason": ["blank"]}, dtype=str)
+    write_table(pd.concat([rows[:0], rows]), tmp_path / "t.csv")
+    assert (tmp_path / "t.csv").read_bytes() == b"reason\nblank\n"
+
+
 def test_formulas_stay_text_and_phones_stay_as_they_are(tmp_path):
     formulas, plain = (
         ["=1+1", "+voice", "-ing", "@SUM(A1)", "-2+3"],

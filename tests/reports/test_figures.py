@@ -109,7 +109,7 @@ def test_the_area_under_the_drawn_curve_is_the_auc(scored, decimals):
 
 def test_calibration_agrees_with_scikit_learn(scored):
     x, y = reports.calibration_curves({"a": scored}).axes[0].lines[-1].get_data()
-    np.testing.assert_allclose((y, x), calibration.calibration_curve(*scored, n_bins=10))
+    np.testing.assert_allclose((y, x), calibration.calibration_curve(*scored, n_bins=10, strategy="uniform"))
 
 
 def test_confusions_agree_with_scikit_learn():

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -74,6 +75,12 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
             pool.shutdown(wait=False)
 
 
+def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
+    """A cluster's workers inherit no limit, and BLAS rounds differently on several threads."""
+    threadpool_limits(1)  # not undone, since the worker's other tasks may be running
+    return function(task)
+
+
 def run_tasks(
     function: Callable[[Task], Result],
     tasks: Iterable[Task],
@@ -99,6 +106,7 @@ def run_tasks(
         while left and ((processes and 0 in left) or (not scheduler and min(workers, len(left)) == 1)):
             index = next(iter(left))
             yield index, function(left.pop(index))
+        sent = partial(_on_one_thread, function) if scheduler else function
         for _ in range(_ATTEMPTS):
             if not left:
                 return
@@ -108,7 +116,7 @@ def run_tasks(
                     if scheduler
                     else _local(min(workers, len(left)), processes) as started
                 ):
-                    yield from _drain(*started, function, left)
+                    yield from _drain(*started, sent, left)
             except futures.BrokenExecutor:
                 continue
         if left:

@@ -69,6 +69,10 @@ class Run:
             time.sleep(0.002)
         return self
 
+    def wrote(self, expected):
+        """Compared here, since pytest takes many minutes to explain a difference of this size."""
+        return self.output.read_bytes() == expected
+
     def finish(self):
         self.stderr = self.process.communicate(timeout=200)[1]
         return self.process.returncode
@@ -88,13 +92,13 @@ def test_a_stopped_run_leaves_no_output_and_resumes(run, expected, stop):
     assert list(run.output.parent.iterdir()) == []
     assert stop == signal.SIGKILL or 0 < run.cached() < RECORDINGS
     assert run.start().finish() == 0
-    assert run.output.read_bytes() == expected
+    assert run.wrote(expected)
 
 
 def test_a_killed_worker_is_replaced(run, expected):
     psutil.Process(run.start().until_midway().process.pid).children()[0].kill()
     assert run.finish() == 0, run.stderr
-    assert run.output.read_bytes() == expected
+    assert run.wrote(expected)
 
 
 def test_kernels_are_compiled_once_and_then_loaded(run, tmp_path, monkeypatch):
@@ -127,14 +131,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(run, tokens, expe
         address = cluster.scheduler_address
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--nthreads", "1"]
         command += ["--no-nanny", "--no-dashboard", "--host", "127.0.0.1", "--local-directory", tmp_path]
-        workers = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2)]
+        threaded = {**os.environ, "OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+        workers = [subprocess.Popen(command, env=threaded, stderr=subprocess.DEVNULL) for _ in range(2)]
         try:
             client.wait_for_workers(2, timeout=120)
             run.start("--scheduler", address).until_midway()
             workers[0].kill()
             assert run.cached() < RECORDINGS
             assert run.finish() == 0, run.stderr
-            assert run.output.read_bytes() == expected
+            assert run.wrote(expected)
             few = pd.read_csv(tokens)[:60].assign(path=lambda t: str(tokens.parent) + "/" + t["path"])
             here, there = (compare(few, "label", features="energy", scheduler=s) for s in (None, address))
             pd.testing.assert_frame_equal(here.predictions, there.predictions, check_exact=True)

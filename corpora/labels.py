@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from .audio import open_audio
 from .output import StrPath
 from .text import read_text
 from .textgrid import read_textgrid
@@ -132,6 +133,14 @@ def read_tiers(path: StrPath, fs: float | None = None) -> list[Tier]:
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from None
     return tiers
+
+
+def read_tiers_for(audio: StrPath, annotation: StrPath) -> list[Tier]:
+    """Read a recording's annotation. The recording is opened only if the times count its samples."""
+    if Path(annotation).suffix.lower() not in SAMPLE_SUFFIXES:
+        return read_tiers(annotation)
+    with open_audio(audio) as recording:
+        return read_tiers(annotation, recording.fs)
 
 
 def read_transcript(path: StrPath) -> str | None:

@@ -10,7 +10,6 @@ from typing import Any
 
 import pandas as pd
 
-from .audio import open_audio
 from .columns import as_text, column_named, numeric_column, one_spelling
 from .folders import (
     AUDIO_SUFFIXES,
@@ -25,7 +24,7 @@ from .folders import (
 )
 from .intervals import Token, Wanted, Within, select
 from .joins import join_table, name_fields, read_words
-from .labels import SAMPLE_SUFFIXES, annotation_files, read_tiers
+from .labels import annotation_files, read_tiers_for
 from .output import StrPath
 from .table_output import SKIPPED_COLUMNS
 from .tables import read_table
@@ -168,11 +167,7 @@ def _read_tokens(
         return "", f"no annotation; {remedy}, or give the folder of annotations with --annotations"
     account.inputs += annotation_files(annotation)
     try:
-        fs = None
-        if annotation.lower().endswith(SAMPLE_SUFFIXES):
-            with open_audio(audio) as recording:
-                fs = recording.fs
-        return annotation, select(read_tiers(annotation, fs), *choice)
+        return annotation, select(read_tiers_for(audio, annotation), *choice)
     except (ValueError, OSError) as error:
         return annotation, f"{os.path.basename(annotation)}: {cause(error, annotation)}"
 

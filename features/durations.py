@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..auditory.kernels import Floats
-from ..corpora import Tier, find_annotation, find_tier, is_silence, open_audio, read_tiers
-from ..corpora.labels import SAMPLE_SUFFIXES
+from ..corpora import Tier, find_annotation, find_tier, is_silence
+from ..corpora.labels import read_tiers_for
 from ..corpora.text import cause
 from .recording import token_times
 from .settings import FeatureSettings
@@ -27,10 +27,7 @@ def annotation_of(audio: str, named: str = "") -> list[Tier]:
     if path is None:
         return []
     try:
-        if path.suffix.lower() not in SAMPLE_SUFFIXES:
-            return read_tiers(path)
-        with open_audio(audio) as recording:
-            return read_tiers(path, recording.fs)
+        return read_tiers_for(audio, path)
     except (ValueError, OSError) as error:
         raise ValueError(f"{path.name}: {cause(error, str(path))}") from None
 

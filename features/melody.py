@@ -12,7 +12,7 @@ _PARTS = 5
 _FLANK = 0.2  # seconds on each side that a token's pitch is compared with
 
 
-def _melody(passage: Passage) -> Singles:
+def melody(passage: Passage) -> Singles:
     """Semitones and voicing, (frames, 2). Gaps are bridged, and a passage with no voicing is level at 0."""
     octaves = passage.octaves
     track, voiced = np.zeros((len(octaves), 2), np.float32), np.flatnonzero(octaves)
@@ -23,10 +23,10 @@ def _melody(passage: Passage) -> Singles:
     return track
 
 
-def pitch_steps(passage: Passage, spans: Floats) -> Floats:
+def pitch_steps(track: Singles, spans: Floats) -> Floats:
     """The rise in semitones from the stretch before each token to the token, and from it to the next."""
     edges = spans[:, [0, 0, 1, 1]] + np.array([-_FLANK, 0, 0, _FLANK])
-    return np.diff(part_means(_melody(passage), edges * PITCH_RATE)[:, :, 0])
+    return np.diff(part_means(track, edges * PITCH_RATE)[:, :, 0])
 
 
 def pitch_names(settings: FeatureSettings) -> list[str]:
@@ -34,5 +34,6 @@ def pitch_names(settings: FeatureSettings) -> list[str]:
 
 
 def pitch(passage: Passage, spans: Floats) -> Floats:
-    means = part_means(_melody(passage), divide(spans * PITCH_RATE, _PARTS))
-    return np.column_stack([means[:, :, 0], means[:, :, 1].mean(1), pitch_steps(passage, spans)])
+    track = melody(passage)
+    means = part_means(track, divide(spans * PITCH_RATE, _PARTS))
+    return np.column_stack([means[:, :, 0], means[:, :, 1].mean(1), pitch_steps(track, spans)])

@@ -12,7 +12,7 @@ from ..auditory.scale_space import smooth_at
 from .beats import LOUDNESS, sample_sketch
 from .contours import FRAMES
 from .frames import numbered, part_means
-from .melody import pitch_steps
+from .melody import melody, pitch_steps
 from .passage import Passage
 from .settings import FeatureSettings
 from .shape import cochlear_contours, cochlear_names
@@ -88,7 +88,7 @@ def auditory(passage: Passage, spans: Floats) -> Floats:
         )
         contrasts = _contrasts(loudness, parts * FRAME_RATE)
         context[inner] = np.hstack(
-            [contrasts, pitch_steps(passage, parts), following.reshape(len(parts), -1)]
+            [contrasts, pitch_steps(melody(passage), parts), following.reshape(len(parts), -1)]
         )
     beat = sample_sketch(passage, trimmed, FRAMES, _BEAT_WIDTHS)
     return np.concatenate([shape, beat, np.log(total + 1e-3), context], axis=1)

@@ -8,9 +8,10 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
+from ..runtime.types import Floats, Singles
 from .filterbank import centre_frequencies, design_filters
 from .haircell import find_fibre
-from .kernels import TICK, Floats, Singles, run_cochlea
+from .kernels import TICK, run_cochlea
 from .lanes import LANES
 from .level import LEVEL, presentation_gain, survey
 from .pictures import Drawable

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .kernels import Floats, run_filters
+from ..runtime.types import Floats
+from .kernels import run_filters
 from .validation import finite, positive, waveform
 
 EAR_Q = 9.26449

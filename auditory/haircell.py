@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .kernels import Floats, run_cells
+from ..runtime.types import Floats
+from .kernels import run_cells
 from .validation import finite
 
 

@@ -7,19 +7,13 @@ file with the loops because Numba's cache notices no edit in another file.
 from typing import Any
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from .compiled import kernel
+from ..runtime.compiled import kernel, step
+from ..runtime.types import Floats, Singles
 from .lanes import LANES, add_lanes, load, splat, store
 
 TICK = 16
 """Samples in a tick, the 1 ms step of the summed nerve response."""
-
-Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
-
-step: Any = njit(forceinline=True, error_model="numpy")
 
 
 @step

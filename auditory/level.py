@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .compiled import kernel, summing_kernel
-from .kernels import Floats, Singles
+from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.types import Floats, Singles
 from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .compiled import kernel, summing_kernel
-from .kernels import Floats, Singles
+from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.types import Floats, Singles
 from .lanes import LANES, load, splat, store
 from .level import survey
 from .sound import BLOCK, RATE, Sound

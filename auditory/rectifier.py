@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .compiled import summing_kernel
-from .kernels import TICK, Singles
+from ..runtime.compiled import summing_kernel
+from ..runtime.types import Singles
+from .kernels import TICK
 from .sound import BLOCK, RATE, Sound
 
 # Recorders and resamplers each treat the top of the band in their own way, so it is cut at 6.5 kHz.

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from ..runtime.types import Singles
 from .cochlea import Cochlea
-from .kernels import Singles
 from .level import LEVEL, presentation_gain, survey
 from .rectifier import rectified
 from .sketch import WIDTHS, Prominence, Rhythmogram, find_events, smooth_envelope

@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiled import kernel
+from ..runtime.compiled import kernel
+from ..runtime.types import Floats
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 

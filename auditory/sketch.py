@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..runtime.types import Floats
 from .cochlea import TICK_RATE
 from .pictures import Drawable
-from .scale_space import Floats, Ints, smooth, trace_ridges
+from .scale_space import Ints, smooth, trace_ridges
 from .sound import padded
 from .validation import finite, waveform
 

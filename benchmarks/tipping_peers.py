@@ -14,7 +14,7 @@ from sklearn.metrics import log_loss
 from ..classifiers import RVMClassifier, SVMClassifier
 from ..reports import markdown_table
 from .speed.timing import peer
-from .tipping_data import FILES, Split, draws, read_set, read_splits
+from .studies.tipping.data import FILES, Split, draws, read_set, read_splits
 
 
 def quality(model: Any, part: Split) -> tuple[float, float]:

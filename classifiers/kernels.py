@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ..runtime.types import Floats
+
 Indices = NDArray[np.intp]
 
 
@@ -64,11 +65,3 @@ class Kernel:
         values = log_rbf(vectors - self.centre, X - self.centre, self.gamma)
         # The floor keeps products of kernel values clear of subnormal numbers, which are slow.
         return np.exp(np.clip(values, -40.0, 0.0, out=values), out=values)
-
-
-def deal_folds(codes: Indices, folds: int, random: np.random.RandomState) -> Indices:
-    """A fold number for each row: every class, however rare, is shuffled and dealt out in turn."""
-    shuffled = random.permutation(len(codes))
-    dealt = np.empty(len(codes), dtype=np.intp)
-    dealt[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes)) % folds
-    return dealt

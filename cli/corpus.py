@@ -26,7 +26,7 @@ def check(
     """Summarise a corpus, and list every problem with its file and remedy."""
     from ..corpora import check_corpus, write_table
     from ..corpora.checks import PROBLEM_COLUMNS
-    from ..corpora.table_output import protect_other_table
+    from ..corpora.formats.tables import protect_other_table
 
     if output:
         protect_other_table(output, PROBLEM_COLUMNS)
@@ -55,7 +55,7 @@ def align(
 ) -> None:
     """Turn recordings and transcripts into TextGrids of words and phones."""
     from ..corpora import align_corpus
-    from ..corpora.text import listing
+    from ..runtime.wording import listing
 
     with progress_bars(compiles=False) as progress:
         done = align_corpus(

@@ -94,7 +94,7 @@ def predict(
 ) -> None:
     """Classify new tokens with a saved model."""
     from .. import pipeline
-    from ..corpora import check_table_name
+    from ..runtime.tables import check_table_name
 
     check_table_name(output)
     with progress_bars() as progress:

@@ -37,7 +37,7 @@ def reproduce(
         raise ValueError(f"--{next(iter(selection))} selects tokens, so it needs `reproduce prefix --data`")
     options = {"selection": selection} if selection else {}
     with progress_bars() as progress:
-        summary = import_module(f"..benchmarks.{study}", __package__).run(
+        summary = import_module(f"..benchmarks.studies.{study}.study", __package__).run(
             output, data=data, seed=seed, jobs=jobs, progress=progress, **options
         )
     for line in [*summary.splitlines(), f"Wrote {output / 'report.html'}"]:

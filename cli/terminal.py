@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..corpora import Progress
+from ..runtime.progress import Progress
 
 
 def say(message: str) -> None:
@@ -16,7 +16,7 @@ def say(message: str) -> None:
 
 def say_skipped(count: int, output: Path) -> None:
     """Count the tokens that are listed beside an output file."""
-    from ..pipeline.skipped import skipped_path
+    from ..runtime.skipped import skipped_path
 
     if count:
         say(f"Skipped {count:,}; the reasons are in {skipped_path(output)}")

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .audio import OVERHANG, Recording, open_audio, sample_span
+from ..runtime import StrPath
+from ..runtime.progress import Progress, silent
+from ..runtime.wording import cause, listing
 from .columns import class_labels, column_named
 from .folders import beside, first_annotation
-from .labels import read_tiers
-from .output import StrPath
-from .progress import Progress, silent
-from .text import cause, fold, listing
+from .formats.audio import OVERHANG, Recording, open_audio, sample_span
+from .formats.labels import read_tiers
+from .text import fold
 from .tiers import Interval, Tier, is_silence
 from .tokens import Corpus, NoTokensError, load_corpus
 

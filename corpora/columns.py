@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .output import StrPath
-from .text import fold, listing, tidy
+from ..runtime import StrPath
+from ..runtime.tables import as_text
+from ..runtime.wording import listing
+from .text import fold, tidy
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--", "undefined", "?", "-", ".")
 """How R, Excel, Praat and people write a missing number, in lower case."""
@@ -32,11 +34,6 @@ def find_column(table: pd.DataFrame, name: str, source: StrPath = "the table") -
     if (column := column_named(table, name)) is None:
         raise ValueError(f"{source}: no column {name!r}; the columns are {listing(table.columns, 30)}")
     return column
-
-
-def as_text(values: pd.Series) -> pd.Series:
-    """Any column as text, with a blank where a value is missing."""
-    return values.astype(str).where(values.notna(), "")
 
 
 def _floats(text: pd.Series) -> np.ndarray:

@@ -8,8 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from .labels import ANNOTATION_SUFFIXES, read_transcript
-from .output import StrPath
+from ..runtime import StrPath
+from .formats.labels import ANNOTATION_SUFFIXES, read_transcript
 from .text import fold, tidy
 
 NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"

@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from .columns import as_text, column_named, numeric_column
+from ..runtime import StrPath
+from ..runtime.tables import as_text
+from ..runtime.wording import listing
+from .columns import column_named, numeric_column
 from .folders import AUDIO_SUFFIXES
-from .output import StrPath
-from .tables import read_table
-from .text import fold, fold_word, listing, read_text, tidy
+from .formats.tables import read_table
+from .text import fold, fold_word, read_text, tidy
 
 # These describe a token. A joined table is matched on them only if it shares no other column.
 _DESCRIPTIONS = ("label", "channel", "stress", "phones", "previous_phone", "next_phone")

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from .output import StrPath, staged_folder
-from .progress import Progress, silent
-from .synthetic_voice import FS, add_noise, add_voicing
-from .table_output import write_table
-from .textgrid import write_textgrid
+from ..runtime import StrPath
+from ..runtime.output import staged_folder
+from ..runtime.progress import Progress, silent
+from ..runtime.tables import write_table
+from .formats.textgrid import write_textgrid
 from .tiers import Interval, Tier
+from .voice import FS, add_noise, add_voicing
 
 PAIRS = (  # the true prefix, the pseudo prefix, and the stop that follows both
     ("mistimes", "mistakes", "t"),

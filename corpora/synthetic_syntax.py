@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from .output import StrPath, staged_folder
-from .progress import Progress, silent
-from .table_output import write_table
+from ..runtime import StrPath
+from ..runtime.output import staged_folder
+from ..runtime.progress import Progress, silent
+from ..runtime.tables import write_table
 
 TALKERS = 8
 VOWELS = {  # a typical duration in milliseconds, and the verbs, each of which is in two sentence pairs

@@ -2,11 +2,9 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
-from itertools import islice
 from math import inf
 
-from .output import StrPath
+from ..runtime import StrPath
 
 MAX_TEXT_BYTES = 128 * 2**20
 """The largest annotation, transcript, word list or dictionary."""
@@ -58,16 +56,3 @@ def fold_word(text: str) -> str:
     """As `fold`, and without the punctuation around a word."""
     word = fold(text).replace("’", "'")
     return word.strip('.,;:!?¿¡…"“”„«»() ') or word
-
-
-def listing(names: Iterable[object], most: int = 12) -> str:
-    """The first few of `names`, quoted, for a message."""
-    shown = [repr(str(name)[:40]) for name in islice(names, most + 1)]
-    return ", ".join(shown[:most] + ["..."] * (len(shown) > most)) or "none"
-
-
-def cause(error: Exception, path: StrPath) -> str:
-    """The message of `error` without the name of the file, for a table that has the name beside it."""
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror
-    return str(error).removeprefix(f"{path}: ")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from .text import fold, listing, tidy
+from ..runtime.wording import listing
+from .text import fold, tidy
 
 MAX_INTERVALS = 1_000_000
 """The most intervals and points in one annotation file."""

@@ -10,7 +10,11 @@ from typing import Any
 
 import pandas as pd
 
-from .columns import as_text, column_named, numeric_column, one_spelling
+from ..runtime import StrPath
+from ..runtime.skipped import SKIPPED_COLUMNS
+from ..runtime.tables import as_text
+from ..runtime.wording import cause, listing
+from .columns import column_named, numeric_column, one_spelling
 from .folders import (
     AUDIO_SUFFIXES,
     NO_AUDIO,
@@ -22,13 +26,11 @@ from .folders import (
     scan,
     speaker_of,
 )
+from .formats.labels import annotation_files, read_tiers_for
+from .formats.tables import read_table
 from .intervals import Token, Wanted, Within, select
 from .joins import join_table, name_fields, read_words
-from .labels import annotation_files, read_tiers_for
-from .output import StrPath
-from .table_output import SKIPPED_COLUMNS
-from .tables import read_table
-from .text import cause, fold, listing, tidy
+from .text import fold, tidy
 
 MAX_TOKENS = 20_000_000
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ..auditory.cochlea import TICK_RATE
-from ..auditory.compiled import summing_kernel
-from ..auditory.kernels import Floats, Singles
 from ..auditory.scale_space import smooth_at
 from ..auditory.sketch import Prominence
 from ..auditory.sound import RATE
+from ..runtime.compiled import summing_kernel
+from ..runtime.types import Floats, Singles
 from .frames import divide, numbered
 from .passage import Passage
 from .settings import FeatureSettings

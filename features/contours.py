@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..auditory.compiled import kernel
-from ..auditory.kernels import Floats, Singles
+from ..runtime.compiled import kernel
+from ..runtime.types import Floats, Singles
 from .frames import numbered, time_to_reach
 from .passage import Passage
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..auditory.kernels import Floats
 from ..corpora import Tier, find_annotation, find_tier, is_silence
-from ..corpora.labels import read_tiers_for
-from ..corpora.text import cause
+from ..corpora.formats.labels import read_tiers_for
+from ..runtime.types import Floats
+from ..runtime.wording import cause
 from .recording import token_times
 from .settings import FeatureSettings
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..auditory.compiled import kernel
-from ..auditory.kernels import Floats, Singles
+from ..runtime.compiled import kernel
+from ..runtime.types import Floats, Singles
 
 
 @kernel

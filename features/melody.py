@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..auditory.kernels import Floats, Singles
 from ..auditory.periodicity import PITCH_RATE
+from ..runtime.types import Floats, Singles
 from .frames import divide, numbered, part_means
 from .passage import Passage
 from .settings import FeatureSettings

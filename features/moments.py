@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..auditory.kernels import Floats
+from ..runtime.types import Floats
 from .passage import Passage
 from .settings import FeatureSettings
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditory.cochlea import FRAME_RATE, Cochlea, Response
-from ..auditory.kernels import Floats, Singles
 from ..auditory.level import GRID, presentation_gain, survey
 from ..auditory.periodicity import track_octaves
 from ..auditory.rectifier import rectified
 from ..auditory.rhythm import RECOVERY
 from ..auditory.sketch import Prominence, find_events
 from ..auditory.sound import RATE, Readable, Sound
+from ..runtime.types import Floats, Singles
 from .settings import FeatureSettings
 
 SECTION = 30.0

@@ -5,10 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from ..auditory.cochlea import FRAME_RATE, HIGH, LOW, TICK_RATE
-from ..auditory.compiled import kernel
 from ..auditory.filterbank import centre_frequencies
-from ..auditory.kernels import Floats, Singles
 from ..auditory.scale_space import smooth_at
+from ..runtime.compiled import kernel
+from ..runtime.types import Floats, Singles
 from .beats import LOUDNESS, sample_sketch
 from .contours import FRAMES
 from .frames import numbered, part_means

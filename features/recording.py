@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..auditory.kernels import Floats
 from ..auditory.sound import Readable
 from ..corpora import AudioError, FatalAudioError, open_audio, sample_span
-from ..corpora.text import cause
+from ..runtime.types import Floats
+from ..runtime.wording import cause
 from .passage import passages
 from .sets import AUDIO_SETS
 from .settings import FeatureSettings

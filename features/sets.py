@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from ..auditory.kernels import Floats
+from ..runtime.types import Floats
 from . import beats, melody, moments, recommended, shape
 from .passage import Passage
 from .settings import FeatureSettings

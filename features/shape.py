@@ -7,8 +7,8 @@ import numpy as np
 
 from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
 from ..auditory.filterbank import centre_frequencies
-from ..auditory.kernels import Floats, Singles
 from ..auditory.sound import BLOCK, RATE
+from ..runtime.types import Floats, Singles
 from .contours import FRAMES, contour_names, contours
 from .frames import numbered, time_to_reach
 from .passage import Passage

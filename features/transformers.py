@@ -12,10 +12,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..auditory.kernels import Floats
 from ..auditory.sound import check_rate
 from ..auditory.validation import waveform
 from ..corpora import load_tokens
+from ..runtime.types import Floats
 from .durations import durations
 from .recording import Clip, measure, measure_file, requests, width
 from .sets import column_names

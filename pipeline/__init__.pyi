@@ -12,6 +12,4 @@ from .models import predict as predict
 from .models import train as train
 from .picture import plot_recording as plot_recording
 from .results import Comparison as Comparison
-from .statistics import Anova as Anova
-from .statistics import anova as anova
-from .workers import run_tasks as run_tasks
+from .results import anova as anova

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ..corpora import Progress, silent
+from ..runtime.progress import Progress, silent
 from .dataset import Dataset, Names, listed, make_recipe
 from .design import make_design, make_splits
 from .learners import MACHINES, check_classifiers

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from .. import pipeline
-from ..corpora import Corpus, StrPath, class_labels, find_column, load_corpus, numeric_column
+from ..corpora import Corpus, class_labels, find_column, load_corpus, numeric_column
+from ..runtime import StrPath
+from ..runtime.tables import beside
 
 if TYPE_CHECKING:
     from ..features import FeatureSettings
@@ -31,17 +33,6 @@ def listed(names: Names) -> list[str]:
     """Names given singly, as a list or joined by commas, each once."""
     items = [names] if isinstance(names, str) else names or []
     return list(dict.fromkeys(part.strip() for item in items for part in item.split(",") if part.strip()))
-
-
-def beside(tokens: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """The tokens' columns and then the results. A token column with a result's name becomes `NAME.input`."""
-    taken = {*tokens.columns, *results.columns}
-    renamed = {}
-    for name in tokens.columns.intersection(results.columns):
-        renamed[name] = name
-        while renamed[name] in taken:
-            renamed[name] += ".input"
-    return pd.concat([tokens.rename(columns=renamed), results.set_axis(tokens.index)], axis=1)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..evaluation.splitters import FOLDS, Split, confined, deal_folds, determines, group_codes
+from ..runtime.types import Codes
 from .dataset import Dataset, Names, listed
-from .folds import FOLDS, Codes, Split, confined, deal_folds, determines, group_codes
 
 MOST_REPEATS = 1000
 

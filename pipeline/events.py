@@ -13,32 +13,30 @@ import numpy as np
 import pandas as pd
 
 from ..auditory import Prominence, Sound, sound_events
-from ..auditory.kernels import Floats
 from ..corpora import (
     AudioError,
     Corpus,
     FatalAudioError,
     Interval,
-    Progress,
-    StrPath,
     Tier,
-    check_table_name,
     find_annotation,
     is_silence,
     load_corpus,
     open_audio,
-    protect_inputs,
-    silent,
-    staged_folder,
     write_table,
     write_textgrid,
 )
-from ..corpora.text import cause
 from ..features.durations import annotation_of, text_column
 from ..features.recording import Request, requests
+from ..runtime import StrPath
+from ..runtime.output import protect_inputs, staged_folder
+from ..runtime.progress import Progress, silent
+from ..runtime.skipped import with_skipped
+from ..runtime.tables import check_table_name
+from ..runtime.types import Floats
+from ..runtime.wording import cause
+from ..runtime.workers import run_tasks
 from .extraction import file_statuses, with_faults
-from .skipped import with_skipped
-from .workers import run_tasks
 
 _SCORED = {"words": "word", **dict.fromkeys(["syllables", "syllable", "syll", "syl", "mas"], "syllable")}
 

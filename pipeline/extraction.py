@@ -12,25 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..corpora import (
-    Corpus,
-    Progress,
-    StrPath,
-    check_table_name,
-    class_labels,
-    load_corpus,
-    protect_inputs,
-    silent,
-    write_table,
-)
+from ..corpora import Corpus, class_labels, load_corpus, write_table
 from ..features.durations import durations
 from ..features.recording import Clip, Measured, Request, measure, measure_file, requests, width
 from ..features.sets import column_names, parse_sets
 from ..features.settings import FeatureSettings
-from .cache import Cache, entry_key, outwait
-from .dataset import beside
-from .skipped import with_skipped
-from .workers import count_workers, run_tasks
+from ..runtime import StrPath
+from ..runtime.cache import Cache, entry_key, outwait
+from ..runtime.output import protect_inputs
+from ..runtime.progress import Progress, silent
+from ..runtime.skipped import with_skipped
+from ..runtime.tables import beside, check_table_name
+from ..runtime.workers import count_workers, run_tasks
 
 _Job = tuple[Request, list[str]]  # a recording, and the sets that it still needs
 _OPENING = 30_000  # opening a recording takes as long as analysing this many bytes

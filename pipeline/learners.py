@@ -10,10 +10,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from .. import classifiers
+from ..runtime.types import Codes, Floats
 from .dataset import Recipe
-from .folds import Codes
 from .listeners import LISTENERS, make_listener
-from .scoring import Floats
 
 # By name, so that a run imports only the machines it uses.
 MACHINES = {

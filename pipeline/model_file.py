@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..corpora import StrPath, staged_file
+from ..runtime import StrPath
+from ..runtime.output import staged_file
 
 FORMAT = "cochlearn-model"
 VERSION = 1

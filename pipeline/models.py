@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 
 from .. import features as feature_sets
-from ..corpora import Progress, StrPath, class_labels, silent, write_table
-from .dataset import SPEAKER_COLUMNS, Dataset, Names, Recipe, beside, listed, make_recipe
-from .folds import group_codes
+from ..corpora import class_labels, write_table
+from ..evaluation.splitters import group_codes
+from ..runtime import StrPath
+from ..runtime.progress import Progress, silent
+from ..runtime.skipped import with_skipped
+from ..runtime.tables import beside
+from .dataset import SPEAKER_COLUMNS, Dataset, Names, Recipe, listed, make_recipe
 from .learners import ADAPTING, MACHINES, Learner, check_classifiers, estimator_class, predicted_columns
 from .model_file import blamed_on, read_model_file, write_model_file
-from .skipped import with_skipped
 
 if TYPE_CHECKING:
     from ..features import FeatureSettings

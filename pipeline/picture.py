@@ -11,17 +11,12 @@ import numpy as np
 from ..auditory import centre_frequencies, smooth_envelope
 from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
 from ..auditory.sound import RATE
-from ..corpora import (
-    StrPath,
-    find_tier,
-    open_audio,
-    protect_inputs,
-    sample_span,
-    staged_file,
-)
+from ..corpora import find_tier, open_audio, sample_span
 from ..features import FeatureSettings
 from ..features.durations import annotation_of
 from ..features.passage import passages
+from ..runtime import StrPath
+from ..runtime.output import protect_inputs, staged_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from .. import reports
 from ..corpora import open_audio, sample_span
+from ..runtime.wording import counted
 from .validation import Result
-from .wording import TESTS, TITLES, counted, methods
+from .wording import TESTS, TITLES, methods
 
 if TYPE_CHECKING:
     from .results import Comparison

@@ -11,11 +11,15 @@ import numpy as np
 import pandas as pd
 
 from .. import reports
-from ..corpora import StrPath, staged_folder, write_table
-from .dataset import Recipe, beside
+from ..corpora import write_table
+from ..evaluation.scores import METRICS, score
+from ..evaluation.significance import significance
+from ..evaluation.statistics import anova as anova
+from ..runtime import StrPath
+from ..runtime.output import staged_folder
+from ..runtime.tables import beside
+from .dataset import Recipe
 from .learners import predicted_columns
-from .scoring import METRICS, score
-from .significance import significance
 from .validation import Result, Trials
 from .wording import caveats, findings
 

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..corpora import Progress
+from ..evaluation.scores import Estimate, score
+from ..evaluation.splitters import Split, class_counts, determines, group_codes
+from ..runtime.progress import Progress
+from ..runtime.types import Codes, Floats
+from ..runtime.workers import run_tasks
 from .dataset import Dataset, Recipe
 from .design import Design, label_codes
-from .folds import Codes, Split, class_counts, determines, group_codes
 from .learners import MACHINES, Learner
-from .scoring import Estimate, Floats, score
-from .workers import run_tasks
 
 
 @dataclass(frozen=True)

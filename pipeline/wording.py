@@ -1,16 +1,16 @@
 """A comparison in words: the finding, the caveats and the methods paragraph."""
 
-from collections.abc import Iterable
 from dataclasses import asdict
 from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 
+from ..evaluation.statistics import RESAMPLES, SHARED_TRAINING
+from ..runtime.wording import counted, joined
 from .dataset import SPEAKER_COLUMNS, Recipe
 from .design import word_column
 from .learners import ADAPTING
-from .statistics import RESAMPLES, SHARED_TRAINING
 from .validation import Result, Trials
 
 TITLES = {
@@ -41,17 +41,6 @@ TESTS = {
     "bootstrap": f"a paired bootstrap ({RESAMPLES:,} resamples of whole groups)",
     "corrected t": "a t test over folds, corrected for their overlap",
 }
-
-
-def joined(items: Iterable[object]) -> str:
-    """`a`, `a and b`, or `a, b and c`."""
-    *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(number: int, noun: str) -> str:
-    """`1 token`, or `1,200 tokens`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _p(p: float) -> str:

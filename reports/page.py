@@ -16,7 +16,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from .canvas import figure_bytes
+from .figures.canvas import figure_bytes
 from .tables import printed_columns
 from .text import printable
 

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 from ...classifiers import GaussianListener, IdealCompensator
-from ...classifiers.chains import bulk_ess
+from ...classifiers.listeners.compensator.chains import bulk_ess
 from ...corpora import synthetic_syntax
 from .timing import Row, cpu_seconds, measure, peak_mb, peer
 

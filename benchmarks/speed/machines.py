@@ -11,8 +11,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
 
 from ...classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
-from ...classifiers.kernels import deal_folds, width_rule
-from ..tipping_data import Split, draws, read_set
+from ...classifiers.folds import deal_folds
+from ...classifiers.kernels import width_rule
+from ..studies.tipping.data import Split, draws, read_set
 from ..tipping_peers import quality
 from .timing import Row, cpu_seconds, peak_mb, peer
 
@@ -35,7 +36,7 @@ def _dlib(part: Split) -> Any:
 def _grid_search(part: Split) -> Any:
     ours = SVMClassifier()
     grid = {"C": ours.Cs, "gamma": np.multiply(ours.gamma_factors, width_rule(part.X))}
-    folds = PredefinedSplit(deal_folds(part.y, ours.cv, np.random.RandomState(0)))
+    folds = PredefinedSplit(deal_folds(part.y, ours.cv, np.random.RandomState(0).permutation(len(part.y))))
     return GridSearchCV(SVC(class_weight="balanced"), grid, cv=folds).fit(part.X, part.y)
 
 

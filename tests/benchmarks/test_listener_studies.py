@@ -4,8 +4,9 @@ import pytest
 import soundfile
 from scipy import signal
 
-from cochlearn.benchmarks import social, syntax
-from cochlearn.benchmarks.syntax_data import read_durations
+from cochlearn.benchmarks.studies.social import study as social
+from cochlearn.benchmarks.studies.syntax import study as syntax
+from cochlearn.benchmarks.studies.syntax.data import read_durations
 from cochlearn.corpora import Interval, Tier, synthetic_syntax, write_textgrid
 
 

@@ -3,8 +3,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from cochlearn.benchmarks import prefix
-from cochlearn.benchmarks.prefix_corpus import prefix_corpus
+from cochlearn.benchmarks.studies.prefix import study as prefix
+from cochlearn.benchmarks.studies.prefix.corpus import prefix_corpus
 from cochlearn.corpora import load_tokens, synthetic_prefix
 
 

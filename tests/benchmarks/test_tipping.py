@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.stats import multivariate_normal
 
-from cochlearn.benchmarks import tipping
-from cochlearn.benchmarks.tipping_data import read_set, read_splits, ripley, waveform
+from cochlearn.benchmarks.studies.tipping import study as tipping
+from cochlearn.benchmarks.studies.tipping.data import read_set, read_splits, ripley, waveform
 
 
 @pytest.fixture

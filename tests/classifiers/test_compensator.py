@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from cochlearn.classifiers import ConvergenceError, IdealCompensator, chains
-from cochlearn.classifiers.chains import Tokens
-from cochlearn.classifiers.crossed_model import CrossedModel
-from cochlearn.classifiers.thesis_model import ThesisModel
+from cochlearn.classifiers import ConvergenceError, IdealCompensator
+from cochlearn.classifiers.listeners.compensator import chains
+from cochlearn.classifiers.listeners.compensator.chains import Tokens
+from cochlearn.classifiers.listeners.compensator.crossed.model import CrossedModel
+from cochlearn.classifiers.listeners.compensator.thesis import ThesisModel
 from cochlearn.corpora import synthetic_syntax
 
 CELLS = {"talker": "speaker", "context": "vowel"}

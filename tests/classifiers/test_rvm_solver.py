@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
-from cochlearn.classifiers.rvm_solver import BIAS, Basis, Machine, Problem, climb
+from cochlearn.classifiers.rvm.solver import BIAS, Basis, Machine, Problem, climb
 
 X, Y = make_moons(150, noise=0.35, random_state=0)
 K = rbf_kernel(X, gamma=1.0)

@@ -11,9 +11,10 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cochlearn.classifiers import SVMClassifier
-from cochlearn.classifiers.kernels import deal_folds, width_rule
-from cochlearn.classifiers.svm import _couple
-from cochlearn.classifiers.svm_updates import fit_sigmoid
+from cochlearn.classifiers.folds import deal_folds
+from cochlearn.classifiers.kernels import width_rule
+from cochlearn.classifiers.svm.estimator import _couple
+from cochlearn.classifiers.svm.updates import fit_sigmoid
 
 
 @parametrize_with_checks([SVMClassifier(Cs=(1, 16), gamma_factors=(0.25, 1))])
@@ -36,7 +37,7 @@ def platt(decisions, positive):
 def test_the_whole_grid_matches_libsvm():
     X, y = make_classification(200, 6, n_informative=4, weights=[0.7], flip_y=0.1, random_state=0)
     model = SVMClassifier().fit(X, y)
-    folds = PredefinedSplit(deal_folds(y, 5, np.random.RandomState(0)))
+    folds = PredefinedSplit(deal_folds(y, 5, np.random.RandomState(0).permutation(len(y))))
     expected, weights = np.empty((6, 6)), dict(enumerate(100 / np.bincount(y)))
     for g, c in np.ndindex(6, 6):
         peer = SVC(C=model.Cs[c], gamma=model.gamma_factors[g] * width_rule(X), class_weight=weights)

@@ -5,8 +5,8 @@ import pytest
 import soxr
 
 from cochlearn.corpora import align_corpus, is_silence, load_tokens, read_table, read_textgrid
-from cochlearn.corpora.aligner import check_length
-from cochlearn.corpora.lexicon import Lexicon, read_dictionary
+from cochlearn.corpora.align.decoder import check_length
+from cochlearn.corpora.align.lexicon import Lexicon, read_dictionary
 
 pocketsphinx = pytest.importorskip("pocketsphinx")
 

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cochlearn.corpora import class_labels, numeric_column, read_table, tables, write_table
+from cochlearn.corpora import class_labels, numeric_column, read_table, write_table
+from cochlearn.corpora.formats import tables
 
 TABLES = Path(__file__).parent / "data" / "tables"
 TEXT = [

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cochlearn.corpora import Interval, Tier, read_textgrid, textgrid, write_textgrid
+from cochlearn.corpora import Interval, Tier, read_textgrid, write_textgrid
+from cochlearn.corpora.formats import textgrid
 
 GRIDS = Path(__file__).parent / "data" / "textgrid"
 PRAAT = json.loads((GRIDS / "expected.json").read_text("utf-8"))  # as Praat 6.1.38 reads them

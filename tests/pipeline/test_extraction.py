@@ -8,7 +8,8 @@ import soundfile
 
 from cochlearn.corpora import read_table
 from cochlearn.features import AuditoryFeatures, FeatureSettings, passage
-from cochlearn.pipeline import cache, extract_features, extraction, normalise_by
+from cochlearn.pipeline import extract_features, extraction, normalise_by
+from cochlearn.runtime import cache
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ from sklearn import metrics
 from statsmodels.stats.anova import AnovaRM
 from statsmodels.stats.multitest import multipletests
 
+from cochlearn.evaluation.scores import score
+from cochlearn.evaluation.statistics import bootstrap, holm, shuffled_auc_variance
 from cochlearn.pipeline import anova
-from cochlearn.pipeline.scoring import score
-from cochlearn.pipeline.statistics import bootstrap, holm, shuffled_auc_variance
 
 
 def predictions(seed, classes, n=90, signal=1.0):

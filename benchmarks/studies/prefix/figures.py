@@ -1,0 +1,77 @@
+"""The prefix study's figures: the paper's four, and one for the smooth sketch."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ....auditory import rhythmogram
+from ....corpora import find_annotation, find_tier, open_audio, read_tiers, sample_span
+from ....reports import EarView, grouped_bars, side_by_side
+from .findings import PER_SPEAKER, Study
+
+_PAPER_WORDS = {"mistakes", "mistimes"}
+_BARS = {  # each figure's title, and what its legend calls each model
+    2: (
+        "Simulation A: segment durations",
+        {"RVM": "RVM", "SVM": "SVM", "Gaussian": "Gaussian (keeps no vectors)"},
+    ),
+    3: ("Simulation B: primal sketch and energy", {"APS": "APS", "energy": "Energy"}),
+    4: ("Simulation C: the cochlear model", {"APS": "With (CM)", "NCM": "Without (NCM)"}),
+    5: ("Smooth sketch and energy", {"sketch": "Smooth sketch", "energy": "Energy"}),
+}
+
+
+def examples(study: Study) -> list[dict[str, Any]]:
+    """A token of each class with typical durations; if possible the paper's words, by one speaker."""
+    tokens = study.found.tokens
+    logs = study.found.features[study.found.columns("durations")].clip(lower=0.001).map(np.log)
+    distance = ((logs - logs.groupby(tokens["label"]).transform("median")) ** 2).sum(axis=1)
+    if "word" in tokens and (named := tokens["word"].isin(_PAPER_WORDS)).groupby(tokens["label"]).any().all():
+        tokens = tokens[named]
+    if "speaker" in tokens:
+        nearest = distance.groupby([tokens["speaker"], tokens["label"]]).min().unstack().dropna().sum(axis=1)
+        tokens = tokens[tokens["speaker"] == nearest.idxmin()] if len(nearest) else tokens
+    return [dict(tokens.loc[row]) for row in distance.groupby(tokens["label"]).idxmin()]
+
+
+def ear_view(token: dict[str, Any], synthetic: bool) -> EarView:
+    """A token cut from its recording, as the classifiers heard it."""
+    channel = token.get("channel")
+    with open_audio(token["path"], None if pd.isna(channel) else int(channel)) as recording:
+        fs = recording.fs
+        first, last = sample_span(token.get("start", np.nan), token.get("end", np.nan), fs, recording.frames)
+        samples = recording.read(first, last)
+    sketches = {}
+    for title, cochlea in (("With the cochlear model", True), ("Without the cochlear model", False)):
+        sketches[title] = rhythmogram(samples, fs, cochlea=cochlea).with_events()
+    annotation = token.get("annotation") or find_annotation(token["path"])
+    assert annotation  # its durations came from there
+    phones = find_tier(read_tiers(annotation, fs), "phones", token.get("speaker")).intervals
+    labels = [(start - first / fs, end - first / fs, label) for start, end, label in phones]
+    title = ": ".join(filter(None, [token["label"], token.get("word")])) + " (synthetic)" * synthetic
+    return EarView(samples, fs, sketches=sketches, tiers={"": labels}, title=title)
+
+
+def draw_figures(study: Study, views: list[EarView]) -> dict[int, Figure]:
+    """The figures by number. Bars are by speaker as in the paper, or else by design."""
+    if PER_SPEAKER in study.comparisons:
+        scores = study.table(lambda comparison: comparison.speakers)
+        scores, group = (
+            scores[scores["design"] == PER_SPEAKER].rename(columns={"speaker": "Speaker"}),
+            "Speaker",
+        )
+    else:
+        scores, group = study.summary.rename(columns={"design": "Design"}), "Design"
+    figures = {1: side_by_side(views)}
+    for number, (title, names) in _BARS.items():
+        figures[number] = grouped_bars(
+            pd.concat(scores[scores["model"] == model].assign(model=name) for model, name in names.items()),
+            group=group,
+            series="model",
+            values={"auc": "AUC", "vectors": "Decision vectors"},
+            chance=0.5,
+            title=title + " (synthetic)" * study.synthetic,
+        )
+    return figures

@@ -1,0 +1,1 @@
+"""Tipping's table of the RVM against the SVM."""

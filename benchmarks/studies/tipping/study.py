@@ -1,0 +1,160 @@
+"""Tipping's (2001) table of test error and decision vectors for the SVM and the RVM."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ....classifiers import RVMClassifier, SVMClassifier
+from ....corpora import write_table
+from ....runtime import StrPath
+from ....runtime.output import staged_folder
+from ....runtime.progress import Progress, silent
+from ....runtime.workers import run_tasks
+from .data import FILES, Split, read_splits, regenerate
+
+# Test error in percent and vectors, from Tipping (2001), Journal of Machine Learning Research 1, 211-244.
+PUBLISHED = {
+    "Ripley": {"SVM": (10.6, 38), "RVM": (9.3, 4)},
+    "Pima": {"SVM": (20.1, 109), "RVM": (19.6, 4)},
+    "Banana": {"SVM": (10.9, 135.2), "RVM": (10.8, 11.4)},
+    "Breast cancer": {"SVM": (26.9, 116.7), "RVM": (29.9, 6.3)},
+    "Titanic": {"SVM": (22.1, 93.7), "RVM": (23.0, 65.3)},
+    "Waveform": {"SVM": (10.3, 146.4), "RVM": (10.9, 14.6)},
+    "German": {"SVM": (22.6, 411.2), "RVM": (22.2, 12.5)},
+    "Image": {"SVM": (3.0, 166.6), "RVM": (3.9, 34.6)},
+}
+_SOURCES = (
+    "Ripley's and the Pima data are synth.tr/te and Pima.tr/te in R's package MASS. The other six sets are "
+    "Rätsch, Onoda & Müller's (2001) benchmarks, doi:10.5281/zenodo.18110. Give their folder with --data; "
+    "docs/rvm.md has its layout."
+)
+_METHOD = (
+    "Both machines use a Gaussian kernel. Features are standardised by the training rows, but for Ripley's. "
+    "The RVM's width, and the SVM's width and C, are chosen for each split by five-fold log loss on its "
+    "training rows alone. The SVM weighs the classes equally, which adds vectors where one class is rarer. "
+    "Errors are percentages of the test rows, as mean ± standard error over the splits; with one split, the "
+    "standard error is binomial. Published values are in brackets."
+)
+_CAVEATS = {
+    "Ripley": "Tipping's 100 training rows of Ripley's data are unpublished, so ten random sets stand in.",
+    "Pima": "Pima has one small test set, so a few rows move its error by a point.",
+    "Titanic": "Titanic has few distinct inputs. This RVM never keeps one twice, and Tipping counts copies.",
+}
+
+
+def run(
+    output: StrPath,
+    *,
+    data: StrPath | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> str:
+    """Rebuild the table, write it to `output`, and return a summary.
+
+    `data` is a folder of the original data sets. Without it, the two that have a published definition
+    are regenerated.
+    """
+    sets = regenerate(seed) if data is None else _read(Path(data), seed)
+    tasks = [(name, number, part, seed) for name in sets for number, part in enumerate(sets[name], 1)]
+    with staged_folder(output) as folder:
+        done = {}
+        progress("Fitting", 0, len(tasks))
+        for index, rows in run_tasks(_score, tasks, jobs=jobs):
+            done[index] = rows
+            progress("Fitting", len(done), len(tasks))
+        scores = pd.DataFrame([row for index in sorted(done) for row in done[index]])
+        scores.insert(1, "data", "regenerated" if data is None else "original")
+        summary = _summarise(scores)
+        write_table(scores, folder / "scores.csv")
+        write_table(summary, folder / "summary.csv")
+        return _report(summary, folder)
+
+
+def _read(folder: Path, seed: int) -> dict[str, list[Split]]:
+    paths = {name: folder / f"{stem}.csv" for name, stem in FILES.items()}
+    if not any(path.is_file() for path in paths.values()):
+        raise ValueError(f"{folder}: not a folder with any of {', '.join(p.name for p in paths.values())}")
+    return {name: read_splits(path, seed) for name, path in paths.items() if path.is_file()}
+
+
+def _score(task: tuple[str, int, Split, int]) -> list[dict[str, object]]:
+    name, number, part, seed = task
+    machines = {"SVM": SVMClassifier(random_state=seed), "RVM": RVMClassifier(gamma="cv", random_state=seed)}
+    return [
+        {
+            "set": name,
+            "classifier": classifier,
+            "split": number,
+            "error": 100 * np.mean(model.fit(part.X, part.y).predict(part.X_test) != part.y_test),
+            "vectors": len(model.vector_indices_),
+            "gamma": model.gamma_,
+            "test_rows": len(part.y_test),
+        }
+        for classifier, model in machines.items()
+    ]
+
+
+def _summarise(scores: pd.DataFrame) -> pd.DataFrame:
+    summary = scores.groupby(["set", "data", "classifier"], sort=False, as_index=False).agg(
+        splits=("split", "size"),
+        error=("error", "mean"),
+        error_se=("error", "sem"),
+        vectors=("vectors", "mean"),
+        vectors_se=("vectors", "sem"),
+        test_rows=("test_rows", "mean"),
+    )
+    binomial = (summary["error"] * (100 - summary["error"]) / summary.pop("test_rows")) ** 0.5
+    summary["error_se"] = summary["error_se"].fillna(binomial)
+    published = [PUBLISHED[name][c] for name, c in zip(summary["set"], summary["classifier"], strict=True)]
+    summary[["published_error", "published_vectors"]] = published
+    return summary
+
+
+def _printed(summary: pd.DataFrame) -> pd.DataFrame:
+    """The summary in Tipping's layout, one row a data set."""
+    rows: dict[str, dict[str, str]] = {}
+    for measure in ("error", "vectors"):
+        for row in summary.to_dict("records"):
+            name = row["set"] + (" (regenerated)" if row["data"] == "regenerated" else "")
+            spread = "" if np.isnan(row[f"{measure}_se"]) else f" ± {row[f'{measure}_se']:.1f}"
+            cell = f"{row[measure]:.1f}{spread} ({row[f'published_{measure}']:.1f})"
+            rows.setdefault(name, {"Data set": name})[f"{row['classifier']} {measure}"] = cell
+    return pd.DataFrame(rows.values())
+
+
+def _report(summary: pd.DataFrame, folder: Path) -> str:
+    from ....reports import Page, grouped_bars, latex_table, markdown_table, save_figure
+
+    rvm, svm = (summary[summary["classifier"] == name] for name in ("RVM", "SVM"))
+    near = (rvm["error"] - rvm["published_error"]).abs() <= 1
+    lead = (
+        f"The RVM's error is within one point of Tipping's on {near.sum()} of {len(rvm)} data sets. "
+        f"It averages {rvm['error'].mean():.1f}% with {rvm['vectors'].mean():.0f} vectors, "
+        f"and the SVM's {svm['error'].mean():.1f}% with {svm['vectors'].mean():.0f}."
+    )
+    regenerated, notices = bool((summary["data"] == "regenerated").any()), []
+    if regenerated:
+        notices.append("These data are synthetic: regenerated from their definitions, not Tipping's samples.")
+    if missing := [name for name in FILES if name not in set(summary["set"])]:
+        notices.append(f"Not run, for lack of data: {', '.join(missing)}. {_SOURCES}")
+
+    table = _printed(summary)
+    caption = "Test error (%) and decision vectors, with Tipping's (2001) values in brackets."
+    figure = grouped_bars(
+        summary,
+        group="set",
+        series="classifier",
+        values={"error": "Test error (%)", "vectors": "Decision vectors"},
+        title="Regenerated (synthetic) data" if regenerated else None,
+    )
+    save_figure(figure, folder / "figure.pdf")
+    page = Page("Tipping's SVM-against-RVM table", lead, " ".join(notices) or None)
+    page.heading("Results").table(table, caption).figure(figure, "Means over the splits.")
+    page.heading("Method").paragraph(_METHOD)
+    page.bullets(text for name, text in _CAVEATS.items() if name not in missing)
+    (folder / "report.html").write_text(page.html(), encoding="utf-8")
+    (folder / "summary.md").write_text(markdown_table(table), encoding="utf-8")
+    (folder / "summary.tex").write_text(latex_table(table, caption=caption), encoding="utf-8")
+    return "\n".join([lead, *notices])

@@ -1,0 +1,1 @@
+"""The ideal compensator, and the samplers of its two models."""

@@ -1,0 +1,1 @@
+"""The compensator's default model, with crossed effects."""

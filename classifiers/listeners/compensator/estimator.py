@@ -1,0 +1,240 @@
+"""The ideal compensator (Knutsen 2021): infer how to compensate and what was said, together."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from ..base import Columns, Listener, Priors, as_list, read_levels, read_priors
+from .chains import PARAMETER_KEYS, Posterior, Tokens, sample
+from .crossed.model import CrossedModel
+from .thesis import ThesisModel
+
+MAX_CUES = 32
+_SETTINGS = ("talker", "model", "chains", "draws", "tolerance", "max_sweeps")
+_DRAWS = {"crossed": 500, "thesis": 2000}
+_TOLERANCE = {"crossed": 0.02, "thesis": 0.005}
+
+
+class IdealCompensator(Listener):
+    """A listener who infers talkers' and contexts' offsets jointly with the hidden classes.
+
+    `fit` only keeps the labelled tokens. Each call of `predict_proba` or `posterior` samples one posterior
+    for those and all the tokens it is given, so a token is judged with its talker's other tokens in the
+    batch. Talkers and contexts may be new; a name seen in training means the same talker or context.
+
+    Parameters
+    ----------
+    cues : list of str, optional
+        The cue columns. By default, every column but the talker's and the context's.
+    talker : str, optional
+    context : str or list of str, optional
+        The columns to compensate for. Several context columns make one context of each combination.
+    model : {"crossed", "thesis"}
+        "crossed" takes any cues and classes in any units, and has talker and context main effects.
+        "thesis" is the published model and priors, for two classes and one cue in log seconds.
+    priors : "uniform", mapping or array, optional
+        Class priors of the hidden tokens. By default the training shares, or a half in the thesis's model.
+    log : bool or list of str
+        Take the logarithm of every cue, or of those named.
+    chains, draws : int
+        The number of chains, and of draws kept from each (by default 500, or 2000 in the thesis's model).
+    tolerance : float
+        The largest Monte Carlo standard error allowed in any token's probability (by default 0.02, or
+        0.005 in the thesis's model).
+    max_sweeps : int
+        Chains that disagree run longer, up to this length; then `ConvergenceError` is raised.
+    random_state : int, RandomState or None
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from cochlearn.classifiers import IdealCompensator
+    >>> heard = pd.DataFrame({"ms": [90, 95, 130, 135, 150, 155, 190, 195], "who": list("aaaabbbb")})
+    >>> listener = IdealCompensator(["ms"], talker="who").fit(heard, list("ttddttdd"))
+    >>> listener.predict(pd.DataFrame({"ms": [200, 204, 240, 243], "who": "slow"})).tolist()
+    ['t', 't', 'd', 'd']
+    """
+
+    def __init__(
+        self,
+        cues: Columns = None,
+        *,
+        talker: str | None = None,
+        context: Columns = None,
+        model: str = "crossed",
+        priors: Priors = None,
+        log: bool | Sequence[str] = False,
+        chains: int = 4,
+        draws: int | None = None,
+        tolerance: float | None = None,
+        max_sweeps: int = 50_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.cues = cues
+        self.talker = talker
+        self.context = context
+        self.model = model
+        self.priors = priors
+        self.log = log
+        self.chains = chains
+        self.draws = draws
+        self.tolerance = tolerance
+        self.max_sweeps = max_sweeps
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Check and keep the labelled tokens."""
+        if self.model not in ("crossed", "thesis"):
+            raise ValueError(f"model must be 'crossed' or 'thesis', not {self.model!r}")
+        if self.chains < 2 or (self.draws or 10) < 10 or not (self.tolerance or 1) > 0:
+            raise ValueError("the sampler needs at least 2 chains, 10 draws and a positive tolerance")
+        values, labels = self._start_fit(X, y, as_list(self.talker) + as_list(self.context))
+        if self.model == "thesis":
+            if values.shape[1] != 1 or len(self.classes_) != 2:
+                raise ValueError("the thesis's model takes one cue and two classes; use the default model")
+            self.priors_ = read_priors(self.priors, self.classes_, np.full(2, 0.5))
+        if values.shape[1] > MAX_CUES:
+            raise ValueError(
+                f"the compensator takes up to {MAX_CUES} cues, not {values.shape[1]}; try centred"
+            )
+        if (constant := np.nanmin(values, axis=0) == np.nanmax(values, axis=0)).any():
+            raise ValueError(f"the cue {self.cues_[constant.argmax()]!r} never varies; leave it out")
+        heard = self._usable(values, labels)
+        talkers, self.talkers_ = _extend([], X, values, self.talker, heard)
+        contexts, self.contexts_ = _extend([], X, values, self.context, heard)
+        self.tokens_ = Tokens(values[heard], labels[heard], talkers, contexts, self.priors_)
+        self.seed_ = int(check_random_state(self.random_state).randint(2**31))
+        return self
+
+    def predict_proba(self, X: Any, *, priors: Priors = None) -> np.ndarray:
+        """The posterior probability of each class, shape (tokens, classes). Missing cues are marginalised.
+
+        `priors` states the class priors of these tokens, in place of the listener's own.
+        """
+        values = self._read_cues(X)
+        model, _, _ = self._model(X, values, priors)
+        return self._sample(model, values, model.shared)[1]
+
+    def posterior(self, X: Any = None, *, priors: Priors = None) -> Posterior:
+        """Draws, intervals and diagnostics of every parameter, with the probabilities and compensated
+        cues of the tokens `X`. With no `X`, the posterior given the training tokens alone."""
+        check_is_fitted(self, "tokens_")
+        if X is None:
+            X = pd.DataFrame(columns=[*self.cues_, *as_list(self.talker), *as_list(self.context)])
+            values = np.empty((0, len(self.cues_)))
+        else:
+            values = self._read_cues(X)
+        model, talkers, contexts = self._model(X, values, priors)
+        raw, proba, error = self._sample(model, values, model.size)
+        draws, keys = model.parameters(raw.reshape(-1, raw.shape[2]))
+
+        names, *numbers = zip(*keys, strict=True)
+        levels = (talkers, contexts, [(str(c),) for c in self.classes_], [(str(c),) for c in self.cues_])
+        texts = [np.array([*map(", ".join, each), ""], object) for each in levels]  # -1 picks the blank
+        keyed = [np.array(names, object), *(text[list(n)] for text, n in zip(texts, numbers, strict=True))]
+        columns = pd.MultiIndex.from_arrays(keyed, names=PARAMETER_KEYS)
+        rows = pd.MultiIndex.from_product(list(map(range, raw.shape[:2])), names=["chain", "draw"])
+
+        offsets = draws.mean(axis=0)[keyed[0] == "offset"].reshape(-1, len(self.cues_))
+        values[~np.isnan(values).all(axis=1)] += offsets[model.tokens.cells[0][model.tokens.labels < 0]]
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return Posterior(
+            draws=pd.DataFrame(draws, index=rows, columns=columns, copy=False).sort_index(axis=1),
+            proba=pd.DataFrame(proba, index=index, columns=self.classes_),
+            proba_error=pd.DataFrame(error, index=index, columns=self.classes_),
+            compensated=pd.DataFrame(values, index=index, columns=self.cues_),
+        )
+
+    def _model(self, X: Any, values: np.ndarray, priors: Priors) -> tuple[Any, list[Any], list[Any]]:
+        """The model of the training tokens and these, and the names of its talkers and contexts."""
+        trained, heard = self.tokens_, ~np.isnan(values).all(axis=1)
+        talkers, talker_names = _extend(self.talkers_, X, values, self.talker, heard)
+        contexts, context_names = _extend(self.contexts_, X, values, self.context, heard)
+        tokens = Tokens(
+            np.concatenate([trained.values, values[heard]]),
+            np.concatenate([trained.labels, np.full(heard.sum(), -1)]),
+            np.concatenate([trained.talkers, talkers]),
+            np.concatenate([trained.contexts, contexts]),
+            read_priors(priors, self.classes_, self.priors_),
+        )
+        if self.model == "thesis":
+            return ThesisModel(tokens), talker_names, context_names
+        centre, unit = np.nanmean(trained.values, axis=0), np.nanstd(trained.values, axis=0)
+        means = pd.DataFrame(trained.values).groupby(trained.labels).mean().to_numpy()
+        means = np.where(np.isnan(means), centre, means)
+        return CrossedModel(tokens, centre, unit, means), talker_names, context_names
+
+    def _sample(self, model: Any, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
+        """The draws, and each token's probabilities and their errors. A token with no cue gets the priors."""
+        heard = ~np.isnan(values).all(axis=1)
+        proba = np.tile(model.tokens.priors, (len(values), 1))
+        error = np.zeros_like(proba)
+        draws, proba[heard], error[heard] = sample(
+            model,
+            (int(heard.sum()), len(self.classes_)),
+            columns=columns,
+            chains=self.chains,
+            draws=self.draws or _DRAWS[self.model],
+            tolerance=self.tolerance or _TOLERANCE[self.model],
+            max_sweeps=self.max_sweeps,
+            seed=self.seed_,
+        )
+        return draws, proba, error
+
+    def to_state(self) -> dict[str, Any]:
+        """The fitted listener as arrays and JSON values. They include the training tokens' cues."""
+        return {
+            **self._shared_state(),
+            **{name: getattr(self, name) for name in _SETTINGS},
+            "context": as_list(self.context),
+            "seed": self.seed_,
+            "talker_names": [list(name) for name in self.talkers_],
+            "context_names": [list(name) for name in self.contexts_],
+            "values": self.tokens_.values,
+            "labels": self.tokens_.labels,
+            "talkers": self.tokens_.talkers,
+            "contexts": self.tokens_.contexts,
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild a listener from `to_state`."""
+        listener = cls(context=list(state["context"]), **{name: state[name] for name in _SETTINGS})
+        listener._restore(state)
+        listener.seed_ = int(state["seed"])
+        listener.talkers_ = [tuple(name) for name in state["talker_names"]]
+        listener.contexts_ = [tuple(name) for name in state["context_names"]]
+        values = np.asarray(state["values"], float)
+        labels, talkers, contexts = (
+            np.asarray(state[key], np.intp) for key in ("labels", "talkers", "contexts")
+        )
+        # The samplers index without bounds checks, so a damaged file must not reach them.
+        names = (listener.classes_, listener.talkers_, listener.contexts_)
+        if (
+            values.shape != (len(labels), len(listener.cues_))
+            or listener.priors_.shape != listener.classes_.shape
+            or (listener.model == "thesis" and len(listener.classes_) != 2)
+            or not all(
+                codes.shape == labels.shape and np.array_equal(np.unique(codes), np.arange(len(each)))
+                for codes, each in zip((labels, talkers, contexts), names, strict=True)
+            )
+        ):
+            raise ValueError("the compensator's training tokens are damaged")
+        listener.tokens_ = Tokens(values, labels, talkers, contexts, listener.priors_)
+        return listener
+
+
+def _extend(
+    known: list[Any], X: Any, values: np.ndarray, columns: Columns, rows: Any
+) -> tuple[np.ndarray, list[Any]]:
+    """Number the talkers or contexts of some `rows`, new names after the `known`. Also returns the names."""
+    codes, names = read_levels(X if as_list(columns) else values, columns)
+    numbers = {name: number for number, name in enumerate(known)}
+    renumbered = np.zeros(len(names), np.intp)
+    for code in np.flatnonzero(np.bincount(codes[rows])):
+        renumbered[code] = numbers.setdefault(names[code], len(numbers))
+    return renumbered[codes[rows]], list(numbers)

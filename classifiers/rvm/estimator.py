@@ -1,0 +1,266 @@
+"""The relevance vector machine as a scikit-learn classifier."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+
+from ...runtime.types import Floats
+from ..catalogue import Classifier
+from ..kernels import Indices, Kernel, width_rule
+from ..machine import KernelMachine, check_size
+from .model import Examples, Model, moderated_logits, train
+from .solver import MAX_VECTORS
+from .width import degeneracy, search_width
+
+_KERNELS = ("rbf", "linear", "poly", "precomputed")
+_WIDTHS = ("scale", "auto", "evidence", "cv")
+_SAVED = (
+    "gamma",
+    "centre",
+    "relevance_vectors",
+    "dual_coef",
+    "intercept",
+    "covariance_factor",
+    "sharpness",
+    "log_evidence",
+)
+
+
+class RVMClassifier(KernelMachine):
+    """A relevance vector machine (Tipping 2001), trained by Tipping & Faul's (2003) sequential algorithm.
+
+    It keeps a few training rows as prototypes, and its probabilities allow for the uncertainty of their
+    weights. Features are used as given: standardise them first.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "precomputed"} or callable
+        A callable takes two arrays of rows and returns their kernel matrix. The linear kernel measures
+        from the training mean.
+    gamma : {"scale", "auto", "evidence", "cv"} or float
+        The coefficient in exp(-gamma |x - x'|²) and (gamma x·x' + coef0)^degree. "scale" is the prefix
+        study's rule, 1 / (d w²) for d features of mean standard deviation w, and "auto" is 1 / d.
+        "evidence" and "cv" search around "scale", by log evidence or by five-fold log loss.
+    degree : int
+    coef0 : float
+        For the polynomial kernel.
+    class_weight : dict, "balanced" or None
+        Multiplies the sample weights of each class.
+    max_iter : int
+        The most passes over the candidate vectors in one climb of the evidence.
+    random_state : int, RandomState or None
+        Seeds the folds of `gamma="cv"`. Nothing else is random.
+
+    Attributes
+    ----------
+    vector_indices_ : ndarray of shape (vectors,)
+        The training rows that are relevance vectors, counted over all calls of `partial_fit`.
+    relevance_vectors_ : ndarray of shape (vectors, features)
+    dual_coef_ : ndarray of shape (outputs, vectors)
+    intercept_ : ndarray of shape (outputs,)
+        The most probable weights. There is one output for two classes, and otherwise one a class.
+    covariance_factor_ : ndarray of shape (rank, vectors + 1)
+        A matrix F such that F'F is the covariance of an output's weights, the intercept last.
+    sharpness_ : float
+        A logit f of variance v becomes `sharpness_` f / sqrt(1 + πv/8). It is 1 for two classes.
+    log_evidence_ : float
+        The log marginal likelihood in nats, by Laplace's approximation.
+    gamma_ : float
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> model = RVMClassifier().fit([[0], [1], [2], [7], [8], [9]], list("bbbppp"))
+    >>> model.predict([[1.5], [7.5]]).tolist()
+    ['b', 'p']
+    """
+
+    def __init__(
+        self,
+        kernel: str | Callable[[Floats, Floats], Floats] = "rbf",
+        *,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 1.0,
+        class_weight: Mapping[Any, float] | str | None = None,
+        max_iter: int = 1000,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.class_weight = class_weight
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Train from nothing. A weight of k is the same as k copies of the row."""
+        self._check_parameters()
+        X, codes = self._training_set(X, y)
+        if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
+            raise ValueError(f"a precomputed kernel must be square, not {X.shape[0]} by {X.shape[1]}")
+        return self._learn(Examples.collect(X, self._counts(codes, sample_weight)), None)
+
+    @available_if(lambda self: self.kernel != "precomputed")
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Add rows to those seen so far, and continue from the current model.
+
+        Earlier rows are remembered, so nothing is forgotten and any of them may yet become a vector.
+        Give `classes` in the first call, unless that batch holds them all. The width rule, or the search
+        for a width, is applied afresh. Not available with a precomputed kernel.
+        """
+        self._check_parameters()
+        first = not hasattr(self, "vector_indices_")
+        if not first and not hasattr(self, "_examples"):
+            raise ValueError(
+                "a model from from_state has no training rows to continue from; pickle keeps them"
+            )
+        X, y = self._checked(X, y, reset=first)
+        known = np.unique(y if classes is None else classes) if first else self.classes_
+        if classes is not None and not np.array_equal(np.unique(classes), known):
+            raise ValueError(f"classes differs from the model's classes, {known.tolist()}")
+        if len(known) < 2 or not np.isin(y, known).all():
+            raise ValueError("list every class in `classes` in the first call of partial_fit")
+        check_size(len(X) + (0 if first else len(self._examples.rows)), len(known))
+        self.classes_ = known
+        counts = self._counts(np.searchsorted(known, y), sample_weight)
+        if first:
+            return self._learn(Examples.collect(X, counts), None)
+        examples, moved = self._examples.extended(X, counts)
+        return self._learn(examples, self._model.renumbered(moved))
+
+    def _check_parameters(self) -> None:
+        if not callable(self.kernel) and self.kernel not in _KERNELS:
+            raise ValueError(
+                f"kernel must be a callable or one of {', '.join(_KERNELS)}, not {self.kernel!r}"
+            )
+        if not (0 < float(self.gamma) < np.inf if isinstance(self.gamma, Real) else self.gamma in _WIDTHS):
+            raise ValueError(f"gamma must be positive or one of {', '.join(_WIDTHS)}, not {self.gamma!r}")
+        for name, value in (("degree", self.degree), ("max_iter", self.max_iter)):
+            if not isinstance(value, Integral) or value < 1:
+                raise ValueError(f"{name} must be a positive whole number, not {value!r}")
+
+    def _counts(self, codes: Indices, sample_weight: ArrayLike | None) -> Floats:
+        """How many tokens of each class each row stands for."""
+        weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
+        if weights.shape not in ((), codes.shape):
+            raise ValueError(
+                f"sample_weight has shape {weights.shape}; give one for each of {len(codes)} rows"
+            )
+        if not (weights.min() >= 0 and 0 < weights.max() < np.inf):
+            raise ValueError("sample weights must be finite, not negative, and not all zero")
+        counts = np.zeros((len(codes), len(self.classes_)))
+        counts[np.arange(len(codes)), codes] = weights
+        return counts
+
+    def _class_weights(self, totals: Floats) -> Floats:
+        if self.class_weight == "balanced":
+            return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=self.classes_)
+        if not (weights.min() >= 0 and 0 < weights @ totals < np.inf):
+            raise ValueError("class weights must be finite, not negative, and not all zero")
+        return weights
+
+    def _learn(self, examples: Examples, start: Model | None) -> Self:
+        weighted = examples
+        if self.class_weight is not None:
+            weighted = replace(
+                examples, counts=examples.counts * self._class_weights(examples.counts.sum(axis=0))
+            )
+        weights = weighted.counts.sum(axis=1)
+        gamma = width_rule(examples.rows, weights) if isinstance(self.gamma, str) else float(self.gamma)
+        gamma = 1 / self.n_features_in_ if self.gamma == "auto" else gamma
+        kernel = Kernel(self.kernel, gamma, weights @ examples.rows / weights.sum(), self.degree, self.coef0)
+        if self.gamma in ("evidence", "cv") and self.kernel in ("rbf", "poly"):
+            kernel, model = search_width(weighted, kernel, self.gamma, self.max_iter, self.random_state)
+        else:
+            model = train(weighted, kernel, self.max_iter, start, thorough=start is None)
+
+        self._examples, self._model = examples, model
+        self.gamma_, self.centre_ = kernel.gamma, kernel.centre
+        self.vector_indices_ = examples.origins[model.vectors]
+        self.relevance_vectors_ = examples.rows[model.vectors]
+        self.dual_coef_, self.intercept_ = model.weights[:, :-1].copy(), model.weights[:, -1].copy()
+        self.covariance_factor_, self.log_evidence_ = model.factor, model.log_evidence
+        self.sharpness_ = model.sharpness
+        self.n_iter_ = max(machine.passes for machine in model.machines)
+        unfinished = [machine.passes for machine in model.machines if not machine.converged]
+        if problem := degeneracy(weighted, kernel):
+            warnings.warn(problem, UserWarning, stacklevel=3)
+        elif self.max_iter in unfinished:
+            problem = f"the RVM did not converge in {self.max_iter} passes; raise max_iter"
+            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+        elif (
+            unfinished and len(self.classes_) == 2
+        ):  # with more, the softmax makes do with each class's share
+            problem = f"the RVM did not converge within {MAX_VECTORS:,} vectors; lower gamma"
+            warnings.warn(problem, ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _logits(self, X: Floats) -> Floats:
+        if self.kernel == "precomputed":
+            phi = X[:, self.vector_indices_].T
+        else:
+            phi = Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)(
+                self.relevance_vectors_, X
+            )
+        return moderated_logits(
+            phi, np.column_stack([self.dual_coef_, self.intercept_]), self.covariance_factor_, self.sharpness_
+        )
+
+    def to_state(self) -> dict[str, Any]:
+        """What prediction needs, as plain arrays and JSON values. Only the vectors are kept of the rows."""
+        if callable(self.kernel):
+            raise ValueError("a model with a callable kernel has no plain state; use pickle")
+        return self._state(*_SAVED) | {
+            "kernel": self.kernel,
+            "degree": int(self.degree),
+            "coef0": float(self.coef0),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """The model that `to_state` described."""
+        model = cls(state["kernel"], gamma=state["gamma"], degree=state["degree"], coef0=state["coef0"])
+        return model._restore(state, *_SAVED)
+
+
+RVM = Classifier(
+    "rvm",
+    "the RVM",
+    "The relevance vector machine (RVM) had a Gaussian kernel whose width was set from the spread of the "
+    "training data, and was fitted by Tipping and Faul's (2003) sequential algorithm.",
+    lambda task: RVMClassifier(),
+    RVMClassifier.from_state,
+    prototypes=True,
+)
+TUNED_RVM = Classifier(
+    "rvm-cv",
+    "the tuned RVM",
+    "The tuned RVM had a Gaussian kernel whose width was chosen by cross-validation inside the training "
+    "fold.",
+    lambda task: RVMClassifier(gamma="cv"),
+    RVMClassifier.from_state,
+    prototypes=True,
+)

@@ -1,0 +1,1 @@
+"""Readers of audio, annotations and tables."""

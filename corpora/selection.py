@@ -1,0 +1,67 @@
+"""The options that choose tokens."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..runtime import StrPath
+from ..runtime.options import listed, option
+
+Channels = int | Mapping[str, int]
+
+
+def parse_channels(values: Channels | str | list[str]) -> Channels | None:
+    """Turn ``2`` into a channel, and ``A=1,B=2`` into a map. A bare number in a map is for all others."""
+    if not isinstance(values, str | list):
+        return values
+    channels = {}
+    for item in listed(values):
+        speaker, _, number = item.rpartition("=")
+        if not number.strip().isdecimal() or int(number) < 1 or (speaker.strip() or "*") in channels:
+            raise ValueError(f"--channel {item!r}: give one number from 1, or one for each speaker: A=1,B=2")
+        channels[speaker.strip() or "*"] = int(number)
+    return channels["*"] if list(channels) == ["*"] else channels or None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which stretches of a source are tokens, and where their columns come from."""
+
+    tier: str | None = option(
+        None, "Make a token of each interval of this tier that is not silent.", str, metavar="NAME"
+    )
+    match: str | None = option(
+        None, "Keep the intervals whose text contains this pattern.", str, metavar="REGEX"
+    )
+    words: StrPath | Iterable[str] | None = option(
+        None, "Keep the tokens that are, or lie in, a word of this list.", Path, metavar="FILE"
+    )
+    phones: int | None = option(None, "Cut each word down to its first N phones.", int, metavar="N")
+    join: StrPath | Iterable[StrPath] | None = option(
+        None,
+        "Add this table's columns, such as each word's class. May be repeated.",
+        list[Path],
+        metavar="TABLE",
+    )
+    names: str | None = option(
+        None, "Take columns from folder and file names: '{speaker}/{label}_*'.", str, metavar="TEMPLATE"
+    )
+    channel: Channels | None = option(
+        None,
+        "The channel to read, from 1, or each speaker's: A=1,B=2.",
+        list[str],
+        metavar="N|SPEAKER=N",
+        convert=parse_channels,
+    )
+    annotations: StrPath | None = option(
+        None, "Where the annotations are, if not with the recordings.", Path, metavar="FOLDER"
+    )
+
+    def __post_init__(self) -> None:
+        if self.phones is not None and self.phones < 1:
+            raise ValueError(f"phones must be at least 1, not {self.phones}")
+
+    @property
+    def given(self) -> dict[str, object]:
+        """The options that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Selection, name)}

@@ -1,0 +1,1 @@
+"""The figures, from plain arrays and tables."""

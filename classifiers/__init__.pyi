@@ -1,3 +1,4 @@
+from .catalogue import Classifier as Classifier
 from .listeners.centred import CentredListener as CentredListener
 from .listeners.compensator.chains import ConvergenceError as ConvergenceError
 from .listeners.compensator.chains import Posterior as Posterior

@@ -67,7 +67,7 @@ class Classifier:
     Examples
     --------
     >>> from sklearn.naive_bayes import GaussianNB
-    >>> Classifier("bayes", "naive Bayes", "Features were taken as independent.", lambda task: GaussianNB()).name
+    >>> Classifier("bayes", "naive Bayes", "Features were independent.", lambda task: GaussianNB()).name
     'bayes'
     """
 

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections import defaultdict
+from os.path import basename
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--", "und
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _GROUPED = r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+"
+
+SPEAKER_COLUMNS = ("speaker", "talker", "subject", "participant")
+_DENIALS = {"", "no", "n", "false", "f", "0", "0.0", "na", "none", "real", "natural"}
 
 
 def column_named(table: pd.DataFrame, name: str) -> str | None:
@@ -127,3 +131,18 @@ def class_labels(table: pd.DataFrame, name: str, source: StrPath = "the table") 
     """
     column = find_column(table, name, source)
     return one_spelling(table[column], f"{source}, column {column!r}", symbols=True)
+
+
+def usual_column(table: pd.DataFrame, *names: str) -> str | None:
+    """The first column that has one of these names, in any case, and is not empty."""
+    found = (column for name in names for column in table.columns if fold(str(column)) == fold(name))
+    return next((column for column in found if table[column].fillna("").ne("").any()), None)
+
+
+def is_synthetic(tokens: pd.DataFrame) -> bool:
+    """Whether a column `synthetic` says so of any token, or else the name of every recording does."""
+    if column := usual_column(tokens, "synthetic"):
+        return not _DENIALS.issuperset(fold(value) for value in as_text(tokens[column]).unique())
+    return "path" in tokens and all(
+        basename(path).startswith("synthetic") for path in tokens["path"].unique()
+    )

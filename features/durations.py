@@ -4,32 +4,19 @@ from bisect import bisect_left
 from collections import Counter
 from dataclasses import replace
 from math import isnan
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ..corpora import Tier, find_annotation, find_tier, is_silence
-from ..corpora.formats.labels import read_tiers_for
+from ..corpora import find_tier, is_silence
+from ..corpora.formats.labels import annotation_of
 from ..runtime.types import Floats
-from ..runtime.wording import cause
 from .recording import token_times
 from .settings import FeatureSettings
 
 
 def text_column(tokens: pd.DataFrame, name: str) -> list[str]:
     return tokens[name].fillna("").tolist() if name in tokens else [""] * len(tokens)
-
-
-def annotation_of(audio: str, named: str = "") -> list[Tier]:
-    """The tiers of a recording, from the file `named` or else from the one beside it."""
-    path = Path(named) if named else find_annotation(audio)
-    if path is None:
-        return []
-    try:
-        return read_tiers_for(audio, path)
-    except (ValueError, OSError) as error:
-        raise ValueError(f"{path.name}: {cause(error, str(path))}") from None
 
 
 def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:

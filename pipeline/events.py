@@ -29,6 +29,7 @@ from ..corpora import (
 from ..features.durations import annotation_of, text_column
 from ..features.recording import Request, requests
 from ..runtime import StrPath
+from ..runtime.options import Run
 from ..runtime.output import protect_inputs, staged_folder
 from ..runtime.progress import Progress, silent
 from ..runtime.skipped import with_skipped
@@ -198,7 +199,7 @@ def corpus_events(
             tasks.append(_Task(request, speaker, annotations[request.rows[0]], stage and stage / name))
         heard, faults = [_Heard()] * len(tasks), {}
         for done, (index, found) in enumerate(
-            run_tasks(partial(_hear, cochlea, calibration), tasks, jobs=jobs), 1
+            run_tasks(partial(_hear, cochlea, calibration), tasks, Run(jobs)), 1
         ):
             heard[index], request = found, wanted[index]
             for warning in found.warnings:

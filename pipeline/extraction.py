@@ -19,6 +19,7 @@ from ..features.sets import column_names, parse_sets
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.cache import Cache, entry_key, outwait
+from ..runtime.options import Run
 from ..runtime.output import protect_inputs
 from ..runtime.progress import Progress, silent
 from ..runtime.skipped import with_skipped
@@ -163,7 +164,7 @@ def _from_audio(
     batches = list(_batches(left, sizes, count_workers(jobs)))
     batches = [[], *batches] if len(batches) > 1 or (scheduler and batches) else batches
     work = partial(_measure_batch, sets, settings)
-    for index, results in run_tasks(work, batches, jobs=jobs, scheduler=scheduler, processes=True):
+    for index, results in run_tasks(work, batches, Run(jobs, scheduler=scheduler), processes=True):
         entries, fatal = {}, None
         for (request, _), found in zip(batches[index], results, strict=True):
             table.fill(request, found)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..evaluation.scores import Estimate, score
 from ..evaluation.splitters import Split, class_counts, determines, group_codes
+from ..runtime.options import Run
 from ..runtime.progress import Progress
 from ..runtime.types import Codes, Floats
 from ..runtime.workers import run_tasks
@@ -185,7 +186,7 @@ def cross_validate(
         ]
     done = {}
     progress("Cross-validating", 0, len(tasks))
-    for index, outcome in run_tasks(_fit_and_test, tasks, jobs=jobs, scheduler=scheduler):
+    for index, outcome in run_tasks(_fit_and_test, tasks, Run(jobs, scheduler=scheduler)):
         done[index] = outcome
         progress("Cross-validating", len(done), len(tasks))
     results = []

@@ -5,28 +5,47 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+from .options import Run
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Submit = Callable[..., futures.Future]
 
 _ATTEMPTS = 3  # pools to try, if workers keep being killed
 
 
 def count_workers(jobs: int | None) -> int:
     """`jobs`, or else the cores that this process may use."""
-    if jobs is None:
-        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if jobs < 1:
-        raise ValueError(f"jobs must be 1 or more, not {jobs}")
-    return jobs
+    return jobs or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+
+
+@lru_cache(maxsize=1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """The threaded libraries. Finding them takes milliseconds, and only an import can add one."""
+    return ThreadpoolController()
+
+
+_inherited: Callable[..., object]  # in a forked worker, the function that it runs
+
+
+def _inherit(function: Callable[..., object]) -> None:
+    """A fork inherits its function, so a user's own ear or set need not be one that can be pickled."""
+    global _inherited
+    _inherited = function
+    _follow_parent()
+
+
+def _call_inherited(task: object) -> object:
+    return _inherited(task)
 
 
 def _follow_parent() -> None:
@@ -42,23 +61,26 @@ def _follow_parent() -> None:
 
 
 @contextmanager
-def _local(workers: int, processes: bool) -> Iterator[tuple[futures.Executor, int]]:
+def _local(function: Callable[..., object], workers: int, processes: bool) -> Iterator[tuple[Submit, int]]:
     if not processes or multiprocessing.current_process().daemon:
         pool = futures.ThreadPoolExecutor(workers)
     elif sys.platform == "linux":  # a fork starts at once, with the compiled kernels already loaded
-        pool = futures.ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _follow_parent)
+        pool = futures.ProcessPoolExecutor(
+            workers, multiprocessing.get_context("fork"), _inherit, (function,)
+        )
+        function = _call_inherited
     else:
         from joblib.externals.loky import ProcessPoolExecutor
 
         pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
     try:
-        yield pool, workers
+        yield partial(pool.submit, function), workers
     finally:
         pool.shutdown(wait=True)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
+def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Submit, int]]:
     try:
         from distributed import Client
     except ModuleNotFoundError as error:
@@ -69,69 +91,65 @@ def _cluster(address: str) -> Iterator[tuple[futures.Executor, int]]:
         raise ValueError(f"{address}: no Dask scheduler answers at this address") from error
     with client:
         pool = client.get_executor(pure=False)
+        workers = max(sum(client.nthreads().values()), 256)  # more may join later
         try:
-            yield pool, max(sum(client.nthreads().values()), 256)  # workers may join later
+            yield partial(pool.submit, _on_one_thread, function), workers
         finally:
             pool.shutdown(wait=False)
 
 
 def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
     """A cluster's workers inherit no limit, and BLAS rounds differently on several threads."""
-    threadpool_limits(1)  # not undone, since the worker's other tasks may be running
+    _libraries(len(sys.modules)).limit(limits=1)  # not undone, since the worker's other tasks may be running
     return function(task)
 
 
 def run_tasks(
-    function: Callable[[Task], Result],
-    tasks: Iterable[Task],
-    *,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    processes: bool = False,
+    function: Callable[[Task], Result], tasks: Iterable[Task], run: Run, *, processes: bool = False
 ) -> Iterator[tuple[int, Result]]:
     """Yield (index, `function(task)`) for each task, in the order in which they finish.
 
-    Parameters
-    ----------
-    jobs : int, optional
-        Local workers; by default one for each core.
-    scheduler : str, optional
-        The address of a Dask scheduler, to run there instead.
-    processes : bool
-        Use processes, for work that holds the interpreter's lock. The first task then runs here, so
-        that kernels are compiled once and not by every worker. Tasks of a killed worker run again.
+    They run on threads, or on the cluster of `run.scheduler`. `processes` are for work that holds the
+    interpreter's lock. The first task then runs here, so that kernels are compiled once and not by every
+    worker, and the tasks of a killed worker run again.
     """
-    left, workers = dict(enumerate(tasks)), count_workers(jobs)
-    with threadpool_limits(1):  # sums come out the same for any number of workers
-        while left and ((processes and 0 in left) or (not scheduler and min(workers, len(left)) == 1)):
+    left, workers = dict(enumerate(tasks)), count_workers(run.jobs)
+    with _libraries(len(sys.modules)).limit(limits=1):  # sums come out the same for any number of workers
+        while left and ((processes and 0 in left) or (not run.scheduler and min(workers, len(left)) == 1)):
             index = next(iter(left))
             yield index, function(left.pop(index))
-        sent = partial(_on_one_thread, function) if scheduler else function
         for _ in range(_ATTEMPTS):
             if not left:
                 return
+            local = partial(_local, function, min(workers, len(left)), processes)
             try:
-                with (
-                    _cluster(scheduler)
-                    if scheduler
-                    else _local(min(workers, len(left)), processes) as started
-                ):
-                    yield from _drain(*started, sent, left)
+                with _cluster(function, run.scheduler) if run.scheduler else local() as (submit, size):
+                    yield from _drain(submit, size, left)
             except futures.BrokenExecutor:
                 continue
         if left:
             raise ValueError("workers keep being killed, perhaps for lack of memory; try fewer --jobs")
 
 
-def _drain(
-    pool: futures.Executor, workers: int, function: Callable[[Task], Result], left: dict[int, Task]
-) -> Iterator[tuple[int, Result]]:
+def map_tasks(
+    function: Callable[[Task], Result], tasks: Sequence[Task], run: Run, stage: str
+) -> list[Result]:
+    """The results of `run_tasks` in the order of the tasks, with progress shown as `stage`."""
+    done: dict[int, Result] = {}
+    run.progress(stage, 0, len(tasks))
+    for index, result in run_tasks(function, tasks, run):
+        done[index] = result
+        run.progress(stage, len(done), len(tasks))
+    return [done[index] for index in range(len(tasks))]
+
+
+def _drain(submit: Submit, workers: int, left: dict[int, Task]) -> Iterator[tuple[int, Any]]:
     """Run the tasks in `left`, removing each as it finishes. Few wait in the pool, so it stops promptly."""
     waiting, running = iter(list(left)), {}
     try:
         while left:
             for index in islice(waiting, 2 * workers - len(running)):
-                running[pool.submit(function, left[index])] = index
+                running[submit(left[index])] = index
             done = futures.wait(running, return_when=futures.FIRST_COMPLETED).done
             for future in sorted(done, key=lambda future: future.exception() is not None):
                 index = running.pop(future)

@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from ..catalogue import Task
+
 Columns = str | Sequence[str] | None
 Priors = str | Mapping[Any, float] | ArrayLike | None
 
@@ -197,3 +199,12 @@ class Listener(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def compensated(task: Task, name: str) -> dict[str, Any]:
+    """The parameters of a listener that compensates for speaker and context."""
+    if task.speaker is None and not task.context:
+        raise ValueError(
+            f"{name} needs something to compensate for: name a column with --speaker or --context"
+        )
+    return {"cues": task.columns, "talker": task.speaker, "context": task.context, "log": task.logged}

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .base import Columns, Priors, as_list, read_levels, sum_by
+from ..catalogue import Classifier
+from .base import Columns, Priors, as_list, compensated, read_levels, sum_by
 from .gaussian import ContextListener
 
 
@@ -101,3 +102,14 @@ class CentredListener(ContextListener):
         listener.cell_sums_ = np.asarray(state["cell_sums"], float)
         listener.cell_counts_ = np.asarray(state["cell_counts"], float)
         return listener
+
+
+CENTRED = Classifier(
+    "centred",
+    "the centring listener",
+    "The centring listener was a Gaussian listener on features centred by speaker and context.",
+    lambda task: CentredListener(**compensated(task, "centred")),
+    CentredListener.from_state,
+    listener=True,
+    adapts=True,
+)

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.optimize import brentq, minimize
 from scipy.special import logsumexp, softmax
 
+from ..catalogue import Classifier, Task
 from .base import Columns, Priors, as_list, read_levels, read_priors, safe_log, sum_by
 from .beliefs import Weights
 from .gaussian import ContextListener
@@ -252,3 +253,19 @@ def _most_likely(joint: np.ndarray, counts: np.ndarray, lapse: float) -> np.ndar
     options = {"gtol": 1e-10, "ftol": 1e-14}
     bounds = [(-15, 15)] * groups
     return softmax(minimize(loss, np.zeros(groups), jac=True, bounds=bounds, options=options).x)
+
+
+def _for_task(task: Task) -> MixtureListener:
+    if not task.context:
+        raise ValueError("mixture needs the talkers' social group: name its column with --context")
+    return MixtureListener(task.columns, group=task.context, talker=task.speaker, log=task.logged)
+
+
+MIXTURE = Classifier(
+    "mixture",
+    "the mixture listener",
+    "The mixture listener modelled each class as a mixture over social groups.",
+    _for_task,
+    MixtureListener.from_state,
+    listener=True,
+)

@@ -8,7 +8,8 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..base import Columns, Listener, Priors, as_list, read_levels, read_priors
+from ...catalogue import Classifier
+from ..base import Columns, Listener, Priors, as_list, compensated, read_levels, read_priors
 from .chains import PARAMETER_KEYS, Posterior, Tokens, sample
 from .crossed.model import CrossedModel
 from .thesis import ThesisModel
@@ -238,3 +239,14 @@ def _extend(
     for code in np.flatnonzero(np.bincount(codes[rows])):
         renumbered[code] = numbers.setdefault(names[code], len(numbers))
     return renumbered[codes[rows]], list(numbers)
+
+
+COMPENSATOR = Classifier(
+    "compensator",
+    "the ideal compensator",
+    "The ideal compensator inferred speaker and context offsets jointly with the test labels.",
+    lambda task: IdealCompensator(**compensated(task, "compensator")),
+    IdealCompensator.from_state,
+    listener=True,
+    adapts=True,
+)

@@ -50,7 +50,10 @@ def progress_bars(compiles: bool = True) -> Iterator[Progress]:
     from rich import console, markup, progress
 
     # No refreshing thread, since workers are forked from this process.
-    with progress.Progress(console=console.Console(stderr=True), transient=True, auto_refresh=False) as bars:
+    terminal = console.Console(stderr=True)
+    with progress.Progress(
+        console=terminal, transient=True, auto_refresh=False, redirect_stdout=False
+    ) as bars:
         tasks: dict[str, progress.TaskID] = {}
         drawn = 0.0
 
@@ -58,7 +61,7 @@ def progress_bars(compiles: bool = True) -> Iterator[Progress]:
             nonlocal drawn
             if stage not in tasks:
                 tasks[stage] = bars.add_task(markup.escape(stage))
-            bars.update(tasks[stage], completed=done, total=total)
+            bars.update(tasks[stage], completed=done, total=total, visible=done < total)
             if done in (0, total) or time.monotonic() > drawn + 0.1:
                 bars.refresh()
                 drawn = time.monotonic()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..corpora import find_tier, is_silence
-from ..corpora.formats.labels import annotation_of
+from ..corpora.annotations import annotation_of
 from ..runtime.types import Floats
 from .recording import token_times
 from .settings import FeatureSettings

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...runtime import StrPath
-from ...runtime.wording import cause
-from ..folders import find_annotation
 from ..text import read_text
 from ..tiers import MAX_INTERVALS, Interval, Tier, is_silence
 from .audio import open_audio
@@ -151,14 +149,3 @@ def read_transcript(path: StrPath) -> str | None:
     if suffix not in TRANSCRIPT_SUFFIXES or _is_timed(text := read_text(path), suffix):
         return None
     return re.sub(r"^0 \d{4,} ", "", text.strip())  # a TIMIT sentence starts with its span in samples
-
-
-def annotation_of(audio: str, named: str = "") -> list[Tier]:
-    """The tiers of a recording, from the file `named` or else from the one beside it."""
-    path = Path(named) if named else find_annotation(audio)
-    if path is None:
-        return []
-    try:
-        return read_tiers_for(audio, path)
-    except (ValueError, OSError) as error:
-        raise ValueError(f"{path.name}: {cause(error, str(path))}") from None

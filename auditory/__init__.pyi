@@ -8,7 +8,10 @@ from .periodicity import Pitch as Pitch
 from .periodicity import pitch as pitch
 from .rhythm import prominence as prominence
 from .rhythm import rhythmogram as rhythmogram
-from .rhythm import sound_events as sound_events
+from .ears import find_ear as find_ear
+from .response import Ear as Ear
+from .response import Response as Response
+from .response import Stimulus as Stimulus
 from .sketch import Prominence as Prominence
 from .sketch import Rhythmogram as Rhythmogram
 from .sketch import Ridge as Ridge

@@ -13,28 +13,21 @@ from .filterbank import centre_frequencies, design_filters
 from .haircell import find_fibre
 from .kernels import TICK, run_cochlea
 from .lanes import LANES
-from .level import LEVEL, presentation_gain, survey
+from .response import FRAME_RATE, HIGH, LOW, TICK_RATE, Response
+from .defaults import LEVEL, N_CHANNELS
+from .level import presentation_gain, survey
 from .pictures import Drawable
 from .sound import RATE, Sound, check_rate
 from .validation import NOT_FINITE, positive, waveform, within
 
-TICK_RATE = RATE // TICK
-LOW, HIGH = 60.0, 7000.0
-FRAME_RATE = 200
 NOMINAL_GAIN = 3500.0
 """Presents speech at the usual recording level, 26 dB under full scale, at 75 dB SPL."""
 
 
-class Response(NamedTuple):
-    """What the cochlea made of a stretch of sound. What was not asked for is empty."""
-
-    rate: Singles  # (frames, channels), spikes/s
-    power: Singles  # (frames, channels), mean square of the band signal before the hair cell
-    summed: Singles  # (ticks,), the channels' mean rate above rest, around the start of each tick
 
 
 @lru_cache(maxsize=32)
-def _layout(n_channels: int, low: float, high: float, fibre: str, hop: int) -> tuple[Any, ...]:
+def _layout(n_channels: int, low: float, high: float, fibre: str, hop: int) -> tuple[Floats, Singles, Singles, tuple[np.float32, ...]]:
     """The centres, and the design, resting state and flows that `run_cochlea` takes."""
     within(n_channels, "n_channels", 1, 1024)
     within(low, "low", 20, high)
@@ -84,7 +77,7 @@ class Cochlea:
     def __init__(
         self,
         fs: float = RATE,
-        n_channels: int = 32,
+        n_channels: int = N_CHANNELS,
         *,
         low: float = LOW,
         high: float = HIGH,
@@ -143,26 +136,44 @@ class Cochlea:
             done += len(block) // size
         sums -= self._resting_rate
         shape, channels = (-1, groups * LANES), np.s_[:, : len(self.centres)]
-        return Response(rates.reshape(shape)[channels], powers.reshape(shape)[channels], sums)
+        return Response(self.centres, powers.reshape(shape)[channels], rates.reshape(shape)[channels], sums)
 
 
 @dataclass(frozen=True, eq=False)
 class Cochleagram(Drawable):
-    """The nerve's firing rate by place and time."""
+    """The nerve's firing rate by place and time.
 
-    rate: Singles  # (channels, frames), spikes/s
-    times: Floats  # the middle of each frame
-    centres: Floats  # ascending
-    gain: float  # the factor from samples to model units that was used
+    Attributes
+    ----------
+    rate : ndarray of shape (channels, frames)
+        Spikes/s.
+    times : ndarray of shape (frames,)
+        The middle of each frame.
+    centres : ndarray of shape (channels,)
+        Rising, in hertz.
+    gain : float
+        The factor from samples to model units that was used.
 
-    def panels(self) -> dict[str, Any]:
+    Examples
+    --------
+    >>> nerve = cochleagram(np.sin(2 * np.pi * 1000 * np.arange(8000) / 16000), 16000)
+    >>> float(nerve.centres[nerve.rate.mean(axis=1).argmax()].round(-3))
+    1000.0
+    """
+
+    rate: Singles
+    times: Floats
+    centres: Floats
+    gain: float
+
+    def panels(self) -> dict[str, object]:
         return {"cochleagram": (self.times, self.centres, self.rate)}
 
 
 def cochleagram(
     x: ArrayLike,
     fs: float,
-    n_channels: int = 32,
+    n_channels: int = N_CHANNELS,
     *,
     low: float = LOW,
     high: float = HIGH,
@@ -184,6 +195,10 @@ def cochleagram(
         The level in dB SPL at which the active speech is presented.
     calibration : float, optional
         The level in dB SPL of a signal with RMS 1. If given, the true level is kept instead.
+
+    Returns
+    -------
+    Cochleagram
 
     Examples
     --------

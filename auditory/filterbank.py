@@ -9,12 +9,33 @@ from .validation import finite, positive, waveform
 
 EAR_Q = 9.26449
 NARROWEST_ERB = 24.7
+_CORNER = EAR_Q * NARROWEST_ERB
 
 
 def centre_frequencies(n_channels: int, low: float, high: float) -> Floats:
-    """Frequencies from `low` to `high` in equal steps of the ERB-rate scale."""
-    corner = EAR_Q * NARROWEST_ERB
-    return (low + corner) * ((high + corner) / (low + corner)) ** np.linspace(0, 1, n_channels) - corner
+    """Frequencies from `low` to `high` in equal steps of the ERB-rate scale.
+
+    Parameters
+    ----------
+    n_channels : int
+    low, high : float
+        The first and the last, in hertz.
+
+    Returns
+    -------
+    ndarray of shape (n_channels,)
+
+    Examples
+    --------
+    >>> centre_frequencies(3, 100, 4000).round()
+    array([ 100.,  950., 4000.])
+    """
+    return (low + _CORNER) * ((high + _CORNER) / (low + _CORNER)) ** np.linspace(0, 1, n_channels) - _CORNER
+
+
+def erb_place(hertz: Floats, low: float, high: float) -> Floats:
+    """Where frequencies lie on the ERB-rate scale, from 0 at `low` to 1 at `high`."""
+    return np.log((hertz + _CORNER) / (low + _CORNER)) / np.log((high + _CORNER) / (low + _CORNER))
 
 
 def design_filters(centres: Floats, fs: float) -> tuple[Floats, Floats]:

@@ -4,27 +4,26 @@ Each step is written once, and works on float64 numbers and on float32 `lanes` a
 file with the loops because Numba's cache notices no edit in another file.
 """
 
-from typing import Any
 
 import numpy as np
 
 from ..runtime.compiled import kernel, step
 from ..runtime.types import Floats, Singles
-from .lanes import LANES, add_lanes, load, splat, store
+from .lanes import LANES, Number, add_lanes, load, splat, store
 
 TICK = 16
 """Samples in a tick, the 1 ms step of the summed nerve response."""
 
 
 @step
-def _section(x: Any, last: Any, before: Any, a1: Any, a2: Any, b: Any) -> Any:
+def _section(x: Number, last: Number, before: Number, a1: Number, a2: Number, b: Number) -> tuple:
     """One second-order section in direct form II: its output and its new state."""
     shared = before * a2 + x
     return last * b + shared, last * a1 + shared
 
 
 @step
-def _filter_step(x: Any, last: Any, before: Any, taps: Any) -> Any:
+def _filter_step(x: Number, last: tuple, before: tuple, taps: tuple) -> tuple:
     """One sample through the four sections of a gammatone filter, which share their poles."""
     a1, a2, b0, b1, b2, b3 = taps
     x, y0 = _section(x, last[0], before[0], a1, a2, b0)
@@ -35,7 +34,7 @@ def _filter_step(x: Any, last: Any, before: Any, taps: Any) -> Any:
 
 
 @step
-def _cell_step(s: Any, cell: Any, A: Any, B: Any, flows: Any) -> Any:
+def _cell_step(s: Number, cell: tuple, A: Number, B: Number, flows: tuple) -> tuple:
     """One forward Euler step of Meddis's free pool q, cleft c and reprocessing store w.
 
     `Fibre.flows` gives the constants, and the units of c and w. The model refills the pool by
@@ -67,7 +66,7 @@ def run_filters(x: Floats, taps: Floats, gains: Floats, out: Floats) -> None:
 
 
 @kernel
-def run_cells(s: Floats, A: float, B: float, flows: Any, rest: Any, spikes: float, out: Floats) -> None:
+def run_cells(s: Floats, A: float, B: float, flows: tuple, rest: tuple, spikes: float, out: Floats) -> None:
     """Drive one hair cell with each row of s, in float64."""
     for row in range(s.shape[0]):
         cell = rest
@@ -77,13 +76,13 @@ def run_cells(s: Floats, A: float, B: float, flows: Any, rest: Any, spikes: floa
 
 
 @step
-def _four(vectors: Singles, i: int) -> Any:
+def _four(vectors: Singles, i: int) -> tuple:
     return load(vectors, i), load(vectors, i + 1), load(vectors, i + 2), load(vectors, i + 3)
 
 
 @step
 def _run_group(
-    x: Singles, design: Singles, state: Singles, flows: Any, scratch: Singles, with_power: bool
+    x: Singles, design: Singles, state: Singles, flows: tuple, scratch: Singles, with_power: bool
 ) -> None:
     """Run one vector of channels over x, and write three sums for each tick into `scratch`.
 
@@ -130,7 +129,7 @@ def _run_group(
 
 
 @step
-def _pool(ticks: Singles, hop: int, scale: Any, out: Singles, first: int, count: int, group: int) -> None:
+def _pool(ticks: Singles, hop: int, scale: Number, out: Singles, first: int, count: int, group: int) -> None:
     """Sum `hop` ticks into each of `count` frames of `out`, whose axes are frame, group and lane."""
     for frame in range(count if len(out) else 0):
         total = splat(0.0)
@@ -145,7 +144,7 @@ def run_cochlea(
     gain: float,
     design: Singles,
     state: Singles,
-    flows: Any,
+    flows: tuple,
     hop: int,
     rate: Singles,
     power: Singles,

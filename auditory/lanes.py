@@ -20,6 +20,11 @@ _features = (
 LANES = 16 if "+avx512f" in _features else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
+Number = Any
+"""A float64, or a vector of lanes: Numba compiles a step for either."""
+Untyped = Any
+"""One of the compiler's own objects, which have no annotations."""
+
 
 class _LanesType(types.Type):
     pass
@@ -30,11 +35,11 @@ _lanes = _LanesType(f"float32x{LANES}")
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
+    def __init__(self, manager: Untyped, kind: Untyped) -> None:
         super().__init__(manager, kind, _VECTOR)
 
 
-def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+def _spread(context: Untyped, builder: Untyped, value: Untyped, kind: Untyped) -> Untyped:
     """The value as a vector: a number goes into every lane."""
     if kind == _lanes:
         return value
@@ -43,13 +48,13 @@ def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _define(function: Any, emit: Callable[[Any, Any, Any], Any]) -> None:
+def _define(function: Untyped, emit: Callable[[Untyped, Untyped, Untyped], Untyped]) -> None:
     """Teach Numba `function` of a vector and either a vector or a number."""
 
-    def result(a: Any, b: Any) -> Any:
+    def result(a: Untyped, b: Untyped) -> Untyped:
         return _lanes if a == _lanes and (b == _lanes or isinstance(b, types.Float)) else None
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> Untyped:
         return emit(builder, values[0], _spread(context, builder, values[1], signature.args[1]))
 
     type_callable(function)(lambda context: result)
@@ -65,35 +70,35 @@ _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> Untyped:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     index = builder.mul(values[1], values[1].type(LANES))
     return builder.bitcast(builder.gep(array.data, [index]), _VECTOR.as_pointer())
 
 
-def _load(typing: Any, array: Any, index: Any) -> Any:
+def _load(typing: Untyped, array: Untyped, index: Untyped) -> Untyped:
     """load(array, index): the index-th vector of a contiguous float32 array."""
     return _lanes(array, types.intp), lambda *call: call[1].load(_address(*call), align=4, typ=_VECTOR)
 
 
-def _store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+def _store(typing: Untyped, array: Untyped, index: Untyped, vector: Untyped) -> Untyped:
     """store(array, index, vector): the reverse of `load`."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    def lower(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> None:
         builder.store(values[2], _address(context, builder, signature, values), align=4)
 
     return types.none(array, types.intp, _lanes), lower
 
 
-def _splat(typing: Any, number: Any) -> Any:
+def _splat(typing: Untyped, number: Untyped) -> Untyped:
     """splat(number): a vector with the number in every lane."""
     return _lanes(number), lambda context, builder, _, values: _spread(context, builder, values[0], number)
 
 
-def _add_lanes(typing: Any, vector: Any) -> Any:
+def _add_lanes(typing: Untyped, vector: Untyped) -> Untyped:
     """add_lanes(vector): the sum of the lanes."""
 
-    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def lower(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> Untyped:
         total, index = values[0], ir.IntType(32)
         for shift in (8, 4, 2, 1)[LANES == 8 :]:
             order = ir.VectorType(index, LANES)([lane ^ shift for lane in range(LANES)])
@@ -103,7 +108,7 @@ def _add_lanes(typing: Any, vector: Any) -> Any:
     return types.float32(_lanes), lower
 
 
-add_lanes: Any = intrinsic(_add_lanes)
-load: Any = intrinsic(_load)
-store: Any = intrinsic(_store)
-splat: Any = intrinsic(_splat)
+add_lanes: Untyped = intrinsic(_add_lanes)
+load: Untyped = intrinsic(_load)
+store: Untyped = intrinsic(_store)
+splat: Untyped = intrinsic(_splat)

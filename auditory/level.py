@@ -7,11 +7,10 @@ import numpy as np
 
 from ..runtime.compiled import kernel, summing_kernel
 from ..runtime.types import Floats, Singles
+from .defaults import LEVEL
 from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
 
-LEVEL = 75.0
-"""The default presentation level in dB SPL: a raised voice at a metre, or speech over headphones."""
 GRID = 1280
 """A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
 _UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units

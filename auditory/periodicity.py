@@ -123,14 +123,36 @@ def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Pitch:
-    """A pitch track."""
+    """A pitch track.
+
+    Attributes
+    ----------
+    times : ndarray of shape (frames,)
+    f0 : ndarray of shape (frames,)
+        In hertz, and NaN where unvoiced.
+
+    Examples
+    --------
+    >>> pitch(np.zeros(320), 16000).f0
+    array([nan, nan])
+    """
 
     times: Floats
-    f0: Floats  # hertz, and NaN where unvoiced
+    f0: Floats
 
 
 def pitch(x: ArrayLike, fs: float) -> Pitch:
     """The fundamental frequency every 10 ms, from 51 to 570 Hz.
+
+    Parameters
+    ----------
+    x : array of shape (samples,)
+    fs : float
+        The sample rate.
+
+    Returns
+    -------
+    Pitch
 
     Examples
     --------

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 class Drawable:
     """A result that is one panel of `reports.ear_figure`."""
 
-    def panels(self) -> dict[str, Any]:
+    def panels(self) -> dict:
         """The keyword arguments of `ear_figure` that draw this result."""
         raise NotImplementedError
 

@@ -1,35 +1,29 @@
 """From a waveform to its primal sketch, with the cochlea or without it."""
 
-from typing import Any
-
 from numpy.typing import ArrayLike
 
 from ..runtime.types import Singles
-from .cochlea import Cochlea
-from .level import LEVEL, presentation_gain, survey
-from .rectifier import rectified
+from .defaults import LEVEL, N_CHANNELS
+from .ears import find_ear
+from .level import presentation_gain, survey
+from .response import Ear, Stimulus
 from .sketch import WIDTHS, Prominence, Rhythmogram, find_events, smooth_envelope
 from .sound import RATE, Sound
 
-RECOVERY = 4 * RATE // 10
-"""Samples of silence that the ear hears after a sound, since its rate dips and takes time to recover."""
+
+def sketch_ear(cochlea: bool, ear: str | Ear = "meddis") -> Ear:
+    """The ear whose envelope is sketched: without the `cochlea`, the rectifier."""
+    return find_ear(ear if cochlea else "rectifier")
 
 
 def envelope(
-    sound: Sound,
-    *,
-    cochlea: bool = True,
-    n_channels: int = 32,
-    level: float = LEVEL,
-    calibration: float | None = None,
+    sound: Sound, ear: Ear, n_channels: int, level: float, calibration: float | None, fibre: str = "high"
 ) -> tuple[Singles, float]:
-    """The mean rate above rest or the rectified wave, at 1 kHz, and the time of its first value."""
+    """An ear's summed envelope of a whole sound, at 1 kHz, and the time of its first value."""
     rms, origin = survey(sound)
     gain = presentation_gain(rms, level, calibration)
-    if not cochlea:
-        return rectified(sound, origin, sound.samples, gain), origin / RATE
-    ear = Cochlea(RATE, n_channels, gain=gain)
-    return ear.listen(sound, origin, sound.samples + RECOVERY, rate=False, summed=True).summed, origin / RATE
+    stimulus = Stimulus(sound, origin, sound.samples, gain, n_channels, fibre, with_bands=False)
+    return ear.hear(stimulus).summed, origin / RATE
 
 
 def rhythmogram(
@@ -37,7 +31,8 @@ def rhythmogram(
     fs: float,
     cochlea: bool = True,
     *,
-    n_channels: int = 32,
+    n_channels: int = N_CHANNELS,
+    ear: str | Ear = "meddis",
     widths: ArrayLike = WIDTHS,
     level: float = LEVEL,
     calibration: float | None = None,
@@ -51,10 +46,16 @@ def rhythmogram(
         The sample rate.
     cochlea : bool
         Smooth the nerve's response, or else the rectified waveform.
+    ear : str or Ear
+        The ear that stands for the cochlea.
     widths : array of shape (widths,)
         The standard deviations of the Gaussians in seconds, increasing.
     n_channels, level, calibration
         As for `cochleagram`.
+
+    Returns
+    -------
+    Rhythmogram
 
     Examples
     --------
@@ -62,25 +63,31 @@ def rhythmogram(
     (24, 500)
     """
     sound = Sound.of(x, fs)
-    drive, start = envelope(
-        sound, cochlea=cochlea, n_channels=n_channels, level=level, calibration=calibration
-    )
+    drive, start = envelope(sound, sketch_ear(cochlea, ear), n_channels, level, calibration)
     return smooth_envelope(drive, widths, start, (0, sound.duration))
 
 
 def prominence(
     x: ArrayLike,
     fs: float,
-    n_channels: int = 32,
+    n_channels: int = N_CHANNELS,
     *,
     cochlea: bool = True,
+    ear: str | Ear = "meddis",
     widths: ArrayLike = WIDTHS,
     level: float = LEVEL,
     calibration: float | None = None,
 ) -> Prominence:
     """A sound's events, with their prominence scores, parents and ridges.
 
-    The parameters are those of `rhythmogram`.
+    Parameters
+    ----------
+    x, fs, n_channels, cochlea, ear, widths, level, calibration
+        As for `rhythmogram`.
+
+    Returns
+    -------
+    Prominence
 
     Examples
     --------
@@ -90,11 +97,5 @@ def prominence(
     >>> events.times[events.scores.argmax()].round(1)
     np.float64(0.5)
     """
-    options = {"cochlea": cochlea, "n_channels": n_channels, "level": level, "calibration": calibration}
-    return sound_events(Sound.of(x, fs), widths, **options)
-
-
-def sound_events(sound: Sound, widths: ArrayLike = WIDTHS, **options: Any) -> Prominence:
-    """`prominence` for a `Sound`, which may be too long to hold in memory."""
-    drive, start = envelope(sound, **options)
+    drive, start = envelope(Sound.of(x, fs), sketch_ear(cochlea, ear), n_channels, level, calibration)
     return find_events(drive, widths, start)

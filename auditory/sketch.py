@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.types import Floats
-from .cochlea import TICK_RATE
+from .response import TICK_RATE
 from .pictures import Drawable
 from .scale_space import Ints, smooth, trace_ridges
 from .sound import padded
@@ -24,7 +24,18 @@ _SECTION = 1 << 16  # ticks sketched at a time
 
 
 class Ridge(NamedTuple):
-    """The path of one maximum, from the narrowest width on."""
+    """The path of one maximum, from the narrowest width on.
+
+    Attributes
+    ----------
+    times, widths, heights : ndarray of shape (widths survived,)
+
+    Examples
+    --------
+    >>> ridge = find_events(1000 * np.eye(1000)[500]).ridges[0]
+    >>> len(ridge.widths), float(ridge.times[-1].round(2))
+    (24, 0.5)
+    """
 
     times: Floats
     widths: Floats
@@ -33,12 +44,30 @@ class Ridge(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Prominence(Drawable):
-    """The events of a sound, in order of time."""
+    """The events of a sound, in order of time.
 
-    times: Floats  # where each ridge meets the narrowest width
-    scores: Floats  # the ridge's height, integrated over log width
-    parents: Ints  # the index of the event that each merges into, or -1 for a root
-    widths: Floats  # of the filters
+    Attributes
+    ----------
+    times : ndarray of shape (events,)
+        Where each ridge meets the narrowest width.
+    scores : ndarray of shape (events,)
+        The ridge's height, integrated over log width.
+    parents : ndarray of shape (events,)
+        The index of the event that each merges into, or -1 for a root.
+    widths : ndarray of shape (widths,)
+        Of the filters.
+
+    Examples
+    --------
+    >>> events = find_events(1000 * np.eye(1000)[[200, 800]].sum(axis=0))
+    >>> len(events), len(events.between(0.5, 1))
+    (2, 1)
+    """
+
+    times: Floats
+    scores: Floats
+    parents: Ints
+    widths: Floats
     _bounds: Ints
     _points: Floats
 
@@ -75,30 +104,42 @@ class Prominence(Drawable):
         points = self._points[bounds[0] : bounds[-1]]
         return Prominence(self.times[a:b], self.scores[a:b], parents, self.widths, bounds - bounds[0], points)
 
-    def panels(self) -> dict[str, Any]:
+    def panels(self) -> dict[str, object]:
         return {"sketches": {"Events": (None, self.widths, None, *self.tree())}}
 
-    def tree(self) -> tuple[Any, ...]:
+    def tree(self) -> tuple:
         """Ridges, parents and scores, as `ear_figure` takes them."""
         return [ridge[:2] for ridge in self.ridges], self.parents, self.scores
 
 
 @dataclass(frozen=True, eq=False)
 class Rhythmogram(Drawable):
-    """An envelope smoothed by Gaussians of increasing width."""
+    """An envelope smoothed by Gaussians of increasing width.
 
-    values: Floats  # (widths, frames)
+    Attributes
+    ----------
+    values : ndarray of shape (widths, frames)
+    times, widths : ndarray
+        In seconds.
+
+    Examples
+    --------
+    >>> smooth_envelope(np.ones(100), [0.004, 0.008]).widths
+    array([0.004, 0.008])
+    """
+
+    values: Floats
     times: Floats
     widths: Floats
     _envelope: Floats  # before smoothing; it may run on past both ends
     _start: float
 
-    def with_events(self) -> tuple[Any, ...]:
+    def with_events(self) -> tuple:
         """The rhythmogram and its events, as `ear_figure` takes them."""
         events = find_events(self._envelope, self.widths, self._start).between(self.times[0], self.times[-1])
         return self.times, self.widths, self.values, *events.tree()
 
-    def panels(self) -> dict[str, Any]:
+    def panels(self) -> dict[str, object]:
         return {"sketches": {"Rhythmogram": self.with_events()}}
 
 
@@ -119,7 +160,28 @@ def smooth_envelope(
     start: float = 0.0,
     span: tuple[float, float] | None = None,
 ) -> Rhythmogram:
-    """The rhythmogram of an envelope at 1 kHz that begins at time `start`, or the part of it in `span`."""
+    """The rhythmogram of an envelope of your own.
+
+    Parameters
+    ----------
+    envelope : array of shape (ticks,)
+        At 1 kHz, with zeros around it.
+    widths : array of shape (widths,)
+        The standard deviations of the Gaussians in seconds, increasing.
+    start : float
+        The time of its first value.
+    span : (float, float), optional
+        The times to keep.
+
+    Returns
+    -------
+    Rhythmogram
+
+    Examples
+    --------
+    >>> smooth_envelope(np.ones(300)).values.shape
+    (24, 300)
+    """
     sigma, source = check_widths(widths), finite(waveform(envelope))
     margin = math.ceil(4 * sigma[-1] * TICK_RATE)
     values = np.empty((len(sigma), len(source) + 2 * margin))
@@ -136,7 +198,20 @@ def smooth_envelope(
 
 
 def find_events(envelope: ArrayLike, widths: ArrayLike = WIDTHS, start: float = 0.0) -> Prominence:
-    """The events of an envelope at 1 kHz that begins at time `start`, with zeros around it.
+    """The events of an envelope of your own.
+
+    Parameters
+    ----------
+    envelope : array of shape (ticks,)
+        At 1 kHz, with zeros around it.
+    widths : array of shape (widths,)
+        The standard deviations of the Gaussians in seconds, increasing.
+    start : float
+        The time of its first value.
+
+    Returns
+    -------
+    Prominence
 
     Examples
     --------

@@ -22,17 +22,17 @@ class Readable(Protocol):
     """Audio that can be read in pieces, such as an open file."""
 
     @property
-    def fs(self) -> int: ...
+    def fs(self) -> float: ...
     @property
     def frames(self) -> int: ...
-    def read(self, first: int, last: int, /) -> NDArray[Any]: ...
+    def read(self, first: int, last: int, /) -> np.ndarray: ...
 
 
 def check_rate(fs: float) -> None:
     within(fs, "the sample rate", 1000, 768_000)
 
 
-def padded(x: NDArray[Any], first: int, last: int, dtype: type = np.float32) -> NDArray[Any]:
+def padded(x: np.ndarray, first: int, last: int, dtype: type = np.float32) -> np.ndarray:
     """x[first:last], with zeros outside x."""
     if first >= 0 and last <= len(x):
         return np.ascontiguousarray(x[first:last], dtype)
@@ -42,14 +42,25 @@ def padded(x: NDArray[Any], first: int, last: int, dtype: type = np.float32) -> 
     return out
 
 
-def _resample(x: NDArray[Any], fs: float) -> NDArray[Any]:
+def _resample(x: np.ndarray, fs: float) -> np.ndarray:
     return x if fs == RATE else soxr.resample(np.ascontiguousarray(x, np.float32), fs, RATE)
 
 
 class Sound:
-    """Random access to a waveform at `RATE`. Make one with `Sound.of` or `Sound.reading`."""
+    """Random access to a waveform at 16 kHz. Make one with `Sound.of` or `Sound.reading`.
 
-    def __init__(self, source: "NDArray[Any] | Readable", samples: int) -> None:
+    Attributes
+    ----------
+    samples : int
+        Its length.
+
+    Examples
+    --------
+    >>> Sound.of(np.ones(44100), 44100).samples, Sound.of([1.0], 16000).read(-1, 2)
+    (16000, array([0., 1., 0.], dtype=float32))
+    """
+
+    def __init__(self, source: "np.ndarray | Readable", samples: int) -> None:
         self._source, self.samples = source, samples
 
     @classmethod
@@ -77,10 +88,10 @@ class Sound:
         if isinstance(source, np.ndarray):
             return padded(source, first, last)
         # Start where the two sample grids meet, early enough for the resampler to settle.
-        reach = 0 if source.fs == RATE else _FILTER_REACH
-        period = RATE // math.gcd(RATE, source.fs)
+        fs = round(source.fs)
+        reach, period = 0 if fs == RATE else _FILTER_REACH, RATE // math.gcd(RATE, fs)
         start = max(first - reach, 0) // period * period
-        begin, end = start * source.fs // RATE, min((last + reach) * source.fs // RATE, source.frames)
+        begin, end = start * fs // RATE, min((last + reach) * fs // RATE, source.frames)
         piece = _resample(source.read(begin, end), source.fs) if begin < end else np.zeros(0)
         return padded(piece, first - start, last - start)
 
@@ -88,3 +99,13 @@ class Sound:
         """The same in pieces, each of which starts `overlap` samples early."""
         for start in range(first, last, BLOCK):
             yield self.read(start - overlap, min(start + BLOCK, last))
+
+
+class Clip:
+    """An array that stands in for an open file."""
+
+    def __init__(self, samples: np.ndarray, fs: float) -> None:
+        self.samples, self.fs, self.frames = samples, fs, len(samples)
+
+    def read(self, first: int, last: int, /) -> np.ndarray:
+        return self.samples[first:last]

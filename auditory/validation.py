@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 NOT_FINITE = "the signal has a non-finite sample (NaN or infinity)"
 
 
-def waveform(x: ArrayLike) -> NDArray[Any]:
+def waveform(x: ArrayLike) -> np.ndarray:
     """One channel of real samples, not copied."""
     samples = np.asarray(x)
     if samples.ndim != 1:

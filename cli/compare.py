@@ -5,20 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from .learning import CLASSIFIERS, Context, Cues, Label, Log, Speaker, feature_settings
-from .options import (
-    Cache,
-    Calibration,
-    Features,
-    Folder,
-    Isolated,
-    Jobs,
-    KeepGoing,
-    Normalise,
-    Scheduler,
-    Seed,
-    SegmentTier,
-    Source,
-)
+from .options import Cache, Calibration, Features, Folder, Isolated, Jobs, KeepGoing, Normalise, Scheduler, Seed, SegmentTier, Source
 from .selection import selects_tokens
 from .terminal import progress_bars, say
 

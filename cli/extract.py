@@ -5,19 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import (
-    Cache,
-    Calibration,
-    Features,
-    File,
-    Isolated,
-    Jobs,
-    KeepGoing,
-    Normalise,
-    Scheduler,
-    SegmentTier,
-    Source,
-)
+from .options import Cache, Calibration, Features, File, Isolated, Jobs, KeepGoing, Normalise, Scheduler, SegmentTier, Source
 from .selection import selects_tokens
 from .terminal import progress_bars, say, say_skipped
 

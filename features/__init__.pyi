@@ -8,3 +8,9 @@ from .transformers import ProminenceScores as ProminenceScores
 from .transformers import SegmentDurations as SegmentDurations
 from .transformers import SketchFrames as SketchFrames
 from .transformers import SpectralMoments as SpectralMoments
+
+
+from .transformers import Features as Features
+from .catalogue import FeatureSet as FeatureSet
+from .catalogue import find_set as find_set
+from .passage import Passage as Passage

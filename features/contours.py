@@ -10,6 +10,7 @@ from .frames import numbered, time_to_reach
 from .passage import Passage
 
 FRAMES = 6
+FLOOR = np.float32(10 ** ((25 - 30) / 10))  # 25 dB SPL in a band, in model units
 _SPREAD = 0.5  # the standard deviation of a frame's Gaussian window, in frames
 _TRIM_LEVEL = 10 ** (-17 / 10)  # this far under its peak, a frame of a clip counts half as sound
 _TRIM_SHARES = np.array([0.005, 0.995])  # of the sound, at the trimmed start and end

@@ -1,17 +1,15 @@
 """The stretch of a recording that gives a token its context, with each analysis of it done once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..auditory.cochlea import FRAME_RATE, Cochlea, Response
 from ..auditory.level import GRID, presentation_gain, survey
 from ..auditory.periodicity import track_octaves
-from ..auditory.rectifier import rectified
-from ..auditory.rhythm import RECOVERY
+from ..auditory.response import Ear, Response, Stimulus
 from ..auditory.sketch import Prominence, find_events
 from ..auditory.sound import RATE, Readable, Sound
 from ..runtime.types import Floats, Singles
@@ -25,47 +23,77 @@ _OVERHANG = 1.0  # seconds that a token may reach out of its section
 
 @dataclass
 class Passage:
-    """Samples `first` to `last` of a sound. Times and frames count from `first`."""
+    """A stretch of a recording, as a feature set gets it. Times and frames count from its first sample.
 
-    recording: Readable  # at its own rate
+    Attributes
+    ----------
+    recording : Recording
+        At its own rate.
+    sound : Sound
+        The same at 16 kHz.
+    first, last : int
+        The stretch, in samples of `sound`.
+    rms : float
+        Of the whole recording's active speech.
+    settings : FeatureSettings
+    ear : Ear or None
+        The set's ear, which gives `response` and `events`.
+    with_bands : bool
+        Whether the ear's one pass keeps its channels apart as well.
+
+    Examples
+    --------
+    >>> from cochlearn.auditory import find_ear
+    >>> from cochlearn.auditory.sound import Clip
+    >>> clip = Clip(np.sin(np.arange(8000)), 16000)
+    >>> passage, _, spans = next(passages(clip, np.array([[0.1, 0.2]]), FeatureSettings()))
+    >>> passage.through(find_ear("meddis")).response.power.shape[1]
+    32
+    """
+
+    recording: Readable
     sound: Sound
     first: int
     last: int
-    rms: float  # of the whole recording's active speech
+    rms: float
     settings: FeatureSettings
-    with_bands: bool  # whether the one pass of the cochlea keeps its channels apart as well
+    ear: Ear | None = None
+    with_bands: bool = False
+    _tracks: dict[str, Floats] = field(default_factory=dict)  # what is the same for every ear
+
+    def through(self, ear: Ear | None, with_bands: bool = True) -> "Passage":
+        """The same passage as an ear hears it."""
+        return replace(self, ear=ear, with_bands=with_bands)
 
     @cached_property
     def gain(self) -> float:
+        """The factor from samples to model units."""
         return presentation_gain(self.rms, self.settings.level, self.settings.calibration)
+
+    @property
+    def stimulus(self) -> Stimulus:
+        """What the ear is given."""
+        channels, fibre = self.settings.n_channels, self.settings.fibre
+        return Stimulus(self.sound, self.first, self.last, self.gain, channels, fibre, self.with_bands)
 
     @cached_property
     def response(self) -> Response:
-        ear = Cochlea(RATE, self.settings.n_channels, gain=self.gain)
-        bands = self.with_bands
-        return ear.listen(self.sound, self.first, self.last + RECOVERY, rate=bands, power=bands, summed=True)
-
-    @property
-    def band_power(self) -> Singles:
-        """(frames, channels), without the silence that the ear hears afterwards."""
-        return self.response.power[: -((self.first - self.last) * FRAME_RATE // RATE)]
+        """What the ear makes of it."""
+        if self.ear is None:
+            raise ValueError("a feature set that takes a response must declare an ear")
+        return self.ear.hear(self.stimulus)
 
     @cached_property
     def events(self) -> Prominence:
+        """The primal sketch of the response."""
         return find_events(self.response.summed)
 
-    @cached_property
-    def envelope_ncm(self) -> Singles:
-        return rectified(self.sound, self.first, self.last, self.gain)
-
-    @cached_property
-    def events_ncm(self) -> Prominence:
-        return find_events(self.envelope_ncm)
-
-    @cached_property
+    @property
     def octaves(self) -> Floats:
         """log2 of the pitch, and 0 where unvoiced."""
-        return track_octaves(self.sound, self.first, self.last, self.rms)
+        if "octaves" not in self._tracks:
+            self._tracks["octaves"] = track_octaves(self.sound, self.first, self.last, self.rms)
+        return self._tracks["octaves"]
 
     def is_whole(self, spans: Floats) -> NDArray[np.bool_]:
         """Which tokens are the whole recording."""
@@ -78,7 +106,7 @@ class Passage:
 
 
 def passages(
-    recording: Readable, spans: Floats, settings: FeatureSettings, with_bands: bool
+    recording: Readable, spans: Floats, settings: FeatureSettings
 ) -> Iterator[tuple[Passage, list[int], Floats]]:
     """Share out tokens among passages: each passage, its tokens' indices, and their spans within it.
 
@@ -97,7 +125,7 @@ def passages(
         members.setdefault((first, min(int((high + _SETTLE) * RATE), sound.samples)), []).append(index)
     for (first, last), indices in members.items():
         yield (
-            Passage(recording, sound, first, last, rms, settings, with_bands),
+            Passage(recording, sound, first, last, rms, settings),
             indices,
             spans[indices] - first / RATE,
         )

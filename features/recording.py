@@ -2,118 +2,68 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
-from ..auditory.sound import Readable
-from ..corpora import AudioError, FatalAudioError, open_audio, sample_span
+from ..auditory.sound import Clip, Readable
+from ..corpora import sample_span
 from ..runtime.types import Floats
-from ..runtime.wording import cause
+from .catalogue import FeatureSet
 from .passage import passages
-from .sets import AUDIO_SETS
 from .settings import FeatureSettings
 
 SHORTEST = 0.002  # seconds
 
 
-class Clip:
-    """An array that stands in for an open file."""
-
-    def __init__(self, samples: NDArray[Any], fs: Any) -> None:
-        self.samples, self.fs, self.frames = samples, fs, len(samples)
-
-    def read(self, first: int, last: int, /) -> NDArray[Any]:
-        return self.samples[first:last]
-
-
-class Request(NamedTuple):
-    """One channel of a file, and its tokens."""
-
-    path: str
-    channel: int | None
-    rows: list[int]  # positions in the token table
-    times: list[tuple[float, float]]  # NaN for an edge of the file
-
-
 @dataclass
 class Measured:
-    """The values of a recording's tokens, and why some have none."""
+    """One set's values for some tokens, and why some of those have none."""
 
-    values: dict[str, Floats]  # for each set, (tokens, names)
-    faults: dict[int, str] = field(default_factory=dict)  # by position among these tokens
-    warnings: list[str] = field(default_factory=list)
-    fatal: bool = False
+    values: Floats
+    faults: dict[int, str] = field(default_factory=dict)  # by position among the tokens
 
 
-def token_times(tokens: pd.DataFrame) -> list[tuple[float, float]]:
-    """Each token's start and end, NaN for an edge of the file."""
-    edges = (tokens[name].tolist() if name in tokens else [np.nan] * len(tokens) for name in ("start", "end"))
-    return list(zip(*edges, strict=True))
+class Measurer:
+    """Some feature sets under one group of settings."""
 
+    def __init__(self, sets: Sequence[FeatureSet], settings: FeatureSettings) -> None:
+        self.sets, self.settings = {each.name: each for each in sets}, settings
+        self.widths = {each.name: len(each.names(settings)) for each in sets}
 
-def requests(tokens: pd.DataFrame) -> list[Request]:
-    """Group a token table by recording and channel."""
-    if "path" not in tokens:
-        raise ValueError("the table has no path column, so there is no audio to measure")
-    channels = tokens["channel"].fillna(0).tolist() if "channel" in tokens else [0] * len(tokens)
-    found: dict[tuple[str, int], Request] = {}
-    for row, (path, channel, span) in enumerate(
-        zip(tokens["path"].tolist(), channels, token_times(tokens), strict=True)
-    ):
-        request = found.setdefault((path, channel), Request(path, channel or None, [], []))
-        request.rows.append(row)
-        request.times.append(span)
-    return list(found.values())
+    def __call__(
+        self, recording: Readable, times: Sequence[tuple[float, float]], names: Sequence[str]
+    ) -> dict[str, Measured]:
+        """Measure tokens of an open recording or a `Clip`, with the sets that are named."""
+        spans, faults = {}, {}
+        for index, (start, end) in enumerate(times):
+            try:
+                first, last = sample_span(start, end, recording.fs, recording.frames)
+                if last - first < SHORTEST * recording.fs:
+                    raise ValueError(f"the token is shorter than {SHORTEST * 1000:g} ms")
+                spans[index] = first, last
+            except ValueError as error:
+                faults[index] = str(error)
+        found = {name: Measured(np.zeros((len(times), self.widths[name])), dict(faults)) for name in names}
+        if self.settings.isolated:
+            for index, (first, last) in spans.items():
+                self._analyse(Clip(recording.read(first, last), recording.fs), {index: (0, last - first)}, found)
+        elif spans:
+            self._analyse(recording, spans, found)
+        return found
 
-
-@lru_cache(maxsize=256)
-def width(name: str, settings: FeatureSettings) -> int:
-    return len(AUDIO_SETS[name].names(settings))
-
-
-def measure(
-    recording: Readable, times: Sequence[tuple[float, float]], sets: Sequence[str], settings: FeatureSettings
-) -> Measured:
-    """Measure tokens of an open recording or a `Clip`."""
-    found = Measured({name: np.zeros((len(times), width(name, settings))) for name in sets})
-    spans = {}
-    for index, (start, end) in enumerate(times):
-        try:
-            first, last = sample_span(start, end, recording.fs, recording.frames)
-            if last - first < SHORTEST * recording.fs:
-                raise ValueError(f"the token is shorter than {SHORTEST * 1000:g} ms")
-            spans[index] = first, last
-        except ValueError as error:
-            found.faults[index] = str(error)
-
-    def analyse(source: Readable, indices: list[int], samples: list[tuple[int, int]]) -> None:
-        with_bands = any(AUDIO_SETS[name].needs_bands for name in sets)
-        for passage, members, local in passages(source, np.array(samples) / source.fs, settings, with_bands):
+    def _analyse(self, source: Readable, spans: dict[int, tuple[int, int]], found: dict[str, Measured]) -> None:
+        sets, indices = [self.sets[name] for name in found], list(spans)
+        with_bands = {each.ear: False for each in sets} | {each.ear: True for each in sets if each.needs_bands}
+        for passage, members, local in passages(source, np.array([*spans.values()]) / source.fs, self.settings):
             rows = [indices[member] for member in members]
-            for name in sets:
-                found.values[name][rows] = AUDIO_SETS[name].measure(passage, local)
+            heard = {ear: passage.through(ear, bands) for ear, bands in with_bands.items()}
+            for each in sets:
+                assert each.measure
+                found[each.name].values[rows] = values = each.measure(heard[each.ear], local)
+                if not np.isfinite(values).all():
+                    for row in np.compress(~np.isfinite(values).all(axis=1), rows).tolist():
+                        found[each.name].faults[row] = f"{each.name} has no value for it"
 
-    if settings.isolated:
-        for index, (first, last) in spans.items():
-            analyse(Clip(recording.read(first, last), recording.fs), [index], [(0, last - first)])
-    elif spans:
-        analyse(recording, list(spans), list(spans.values()))
-    return found
-
-
-def measure_file(request: Request, sets: Sequence[str], settings: FeatureSettings) -> Measured:
-    """Measure tokens of a file. If it cannot be used, that is the fault of each."""
-    try:
-        with open_audio(request.path, request.channel) as recording:
-            found = measure(recording, request.times, sets, settings)
-            found.warnings += recording.warnings
-            return found
-    except AudioError as error:
-        faults = dict.fromkeys(range(len(request.rows)), cause(error, request.path))
-        return Measured({}, faults, fatal=isinstance(error, FatalAudioError))
-    except ValueError as error:
-        raise ValueError(f"{request.path}: {error}") from error
+    def warm_up(self) -> None:
+        """Load the kernels for whole clips and for tokens in context."""
+        self(Clip(np.zeros(160, np.float32), 16000), [(0, 0.01), (0, 0.005)], list(self.sets))

@@ -3,29 +3,48 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from ..auditory.level import LEVEL, presentation_gain
-from ..auditory.validation import within
+from ..auditory.defaults import LEVEL, N_CHANNELS
+from ..runtime.options import documented, option
+
+_LIMITS = {"n_channels": (8, 1024), "n_frames": (1, 1000), "n_neighbours": (0, 1000), "n_segments": (1, 1000)}
 
 
+@documented
 @dataclass(frozen=True)
 class FeatureSettings:
-    """How tokens are analysed. Model files store these fields by name."""
+    """How tokens are analysed. Model files store these fields by name.
 
-    isolated: bool = False  # cut each token out first, as if it were a recording of its own
-    level: float = LEVEL  # dB SPL at which the active speech is presented
-    calibration: float | None = None  # dB SPL of a signal with RMS 1, to keep the true level instead
-    n_channels: int = 32  # of the cochlea
-    n_frames: int = 10  # of `energy` and `sketch`
-    n_neighbours: int = 4  # events kept on each side of the most prominent
-    segment_tier: str | None = None  # the tier that `durations` reads; by default the phones
-    n_segments: int | None = None  # that a token must have; by default the commonest number
+    Examples
+    --------
+    >>> FeatureSettings(isolated=True).level
+    75.0
+    """
+
+    isolated: bool = option(False, "Cut each token out of its recording first.", bool, "--isolated")
+    level: float = option(LEVEL, "The level in dB SPL at which the active speech is presented.")
+    calibration: float | None = option(
+        None, "To keep the true level: the level in dB SPL of a signal with RMS 1.", float, metavar="DB"
+    )
+    n_channels: int = option(N_CHANNELS, "The channels of the ear.")
+    n_frames: int = option(10, "The frames of `energy` and `sketch`.")
+    n_neighbours: int = option(4, "The events that `prominence` keeps on each side of the greatest.")
+    segment_tier: str | None = option(
+        None, "The tier whose intervals `durations` measures. Default: the phones.", str, metavar="NAME"
+    )
+    n_segments: int | None = option(None, "The segments that a token must have. Default: the commonest number.")
+    fibre: str = option(
+        "high", "The nerve fibres' spontaneous rate.", str, metavar="high|medium", convert=str.lower
+    )
 
     def __post_init__(self) -> None:
+        from ..auditory.haircell import find_fibre
+        from ..auditory.level import presentation_gain
+        from ..auditory.validation import within
+
         presentation_gain(1.0, self.level, self.calibration)
-        limits = {"n_channels": (8, 1024), "n_frames": (1, 1000), "n_neighbours": (0, 1000)}
-        if self.n_segments is not None:
-            limits["n_segments"] = (1, 1000)
-        for name, (least, most) in limits.items():
-            if not isinstance(getattr(self, name), Integral):
-                raise ValueError(f"{name} must be a whole number, not {getattr(self, name)!r}")
-            within(getattr(self, name), name, least, most)
+        find_fibre(self.fibre)
+        for name, (least, most) in _LIMITS.items():
+            if isinstance(value := getattr(self, name), Integral):
+                within(int(value), name, least, most)
+            elif value is not getattr(FeatureSettings, name):
+                raise ValueError(f"{name} must be a whole number, not {value!r}")

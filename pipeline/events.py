@@ -13,20 +13,8 @@ import numpy as np
 import pandas as pd
 
 from ..auditory import Prominence, Sound, sound_events
-from ..corpora import (
-    AudioError,
-    Corpus,
-    FatalAudioError,
-    Interval,
-    Tier,
-    find_annotation,
-    is_silence,
-    load_corpus,
-    open_audio,
-    write_table,
-    write_textgrid,
-)
-from ..features.durations import annotation_of, text_column
+from ..corpora import AudioError, Corpus, FatalAudioError, Interval, Tier, find_annotation, is_silence, load_corpus, open_audio, write_table, write_textgrid
+from ..features.sets.durations import annotation_of, text_column
 from ..features.recording import Request, requests
 from ..runtime import StrPath
 from ..runtime.options import Run

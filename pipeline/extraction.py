@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from ..corpora import Corpus, class_labels, load_corpus, write_table
-from ..features.durations import durations
+from ..features.sets.durations import durations
 from ..features.recording import Clip, Measured, Request, measure, measure_file, requests, width
-from ..features.sets import column_names, parse_sets
+from ..features.catalogue import column_names, parse_sets
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.cache import Cache, entry_key, outwait

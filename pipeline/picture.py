@@ -13,7 +13,7 @@ from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
 from ..auditory.sound import RATE
 from ..corpora import find_tier, open_audio, sample_span
 from ..features import FeatureSettings
-from ..features.durations import annotation_of
+from ..features.sets.durations import annotation_of
 from ..features.passage import passages
 from ..runtime import StrPath
 from ..runtime.output import protect_inputs, staged_file

@@ -16,26 +16,16 @@ import soundfile
 import soxr
 from platformdirs import user_cache_path
 
-from ..auditory.lanes import LANES
 
 LIMIT_MB = 2000.0
 
 
-@cache
-def code_version() -> bytes:
-    """A digest of all that turns a file into features, but for the settings."""
-    libraries = numpy.__version__, numba.__version__, soxr.__version__, soundfile.__libsndfile_version__
-    digest = hashlib.blake2b(repr((libraries, LANES)).encode())
-    for folder in ("auditory", "corpora", "features", "pipeline"):
-        for file in sorted((Path(__file__).parents[1] / folder).rglob("*.py")):
-            digest.update(file.read_bytes())
-    return digest.digest()
 
 
 def entry_key(path: str, status: os.stat_result, *rest: object) -> bytes:
     """The key of a result. A copy can keep a file's size and modification time, but not its change time."""
     file = path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return hashlib.blake2b(ascii((file, rest)).encode(), key=code_version(), digest_size=20).digest()
+    return hashlib.blake2b(ascii((file, rest)).encode(), digest_size=20).digest()
 
 
 def outwait(statuses: Iterable[os.stat_result]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import re
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Generic, Self, TypeVar
@@ -29,3 +30,9 @@ class Catalogue(Generic[Declaration]):
             raise ValueError(f"there is no {self.kind} {name!r}; choose from {', '.join(self)}")
         module, attribute = place.split(":")
         return getattr(import_module(f".{module}", self.package), attribute)
+
+
+def check_name(name: str) -> None:
+    """Refuse a name that holds a mark with a meaning, as in `sketch@mel+pitch` or `energy.1`."""
+    if not re.fullmatch(r"[^.,+\s]+", name):
+        raise ValueError(f"the name {name!r} must not be blank, or hold a space, a stop, a comma or a plus")

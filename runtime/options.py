@@ -95,6 +95,25 @@ def groups_of(signature: inspect.Signature) -> list[Group]:
     return groups
 
 
+def _with_section(owner: object, title: str, options: dict[str, tuple[object, Option]], before: str) -> str:
+    """The owner's docstring, with a section that lists the options."""
+    entries = "".join(
+        f"{name} : default {getattr(default, '__name__', repr(default))}\n"
+        + textwrap.fill(declared.help, 100, initial_indent="    ", subsequent_indent="    ")
+        + "\n"
+        for name, (default, declared) in options.items()
+    )
+    start, heading, rest = (inspect.getdoc(owner) or "").partition(f"{before}\n---")
+    return f"{start.rstrip()}\n\n{title}\n{'-' * len(title)}\n{entries}\n{heading}{rest}"
+
+
+def documented(group: type[Value]) -> type[Value]:
+    """List a group's fields in its docstring."""
+    options = {each.name: (each.default, each.metadata["option"]) for each in fields(cast(Any, group))}
+    group.__doc__ = _with_section(group, "Parameters", options, "Examples")
+    return group
+
+
 def takes_options(function: Callable[..., Value]) -> Callable[..., Value]:
     """Let callers give the fields of a function's groups as keywords, and list them in its docstring."""
     signature = inspect.signature(function)
@@ -120,14 +139,7 @@ def takes_options(function: Callable[..., Value]) -> Callable[..., Value]:
         return function(**given)
 
     cast(Any, call).__signature__ = signature.replace(parameters=own + added)
-    entries = "".join(
-        f"{name} : default {getattr(default, '__name__', repr(default))}\n"
-        + textwrap.fill(declared.help, 100, initial_indent="    ", subsequent_indent="    ")
-        + "\n"
-        for name, (default, declared) in options.items()
-    )
-    before, heading, after = (inspect.getdoc(function) or "").partition("Returns\n---")
-    call.__doc__ = f"{before}Other Parameters\n----------------\n{entries}\n{heading}{after}"
+    call.__doc__ = _with_section(function, "Other Parameters", options, "Returns")
     return call
 
 
@@ -153,3 +165,5 @@ class Run:
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise ValueError(f"jobs must be 1 or more, not {self.jobs}")
+
+

@@ -1,18 +1,20 @@
-"""Spectral shape over time: from the cochlea's bands, and from mel bands as a baseline."""
+"""`cochlear`: spectral shape over time, from the ear's bands."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
-from ..auditory.filterbank import centre_frequencies
-from ..auditory.sound import BLOCK, RATE
-from ..runtime.types import Floats, Singles
-from .contours import FRAMES, contour_names, contours
-from .frames import numbered, time_to_reach
-from .passage import Passage
-from .settings import FeatureSettings
+from ...auditory.ears import meddis
+from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
+from ..catalogue import FeatureSet
+from ...auditory.filterbank import centre_frequencies, erb_place
+from ...auditory.sound import BLOCK, RATE
+from ...runtime.types import Floats, Singles
+from ..contours import FLOOR, FRAMES, contour_names, contours
+from ..frames import numbered, time_to_reach
+from ..passage import Passage
+from ..settings import FeatureSettings
 
 _CEPSTRA = 7  # more of them describe the voice rather than the sound
 _DETAILED = 5  # the later, noisier cepstra get half as many frames
@@ -21,8 +23,6 @@ _HISS_BOTTOM = 3800.0
 _LOW_TOP = 700.0  # the fibres below answer to the onset of voicing
 _CENTROIDS = (250.0, 1000.0), (850.0, 2700.0)  # where the first and second formants move
 _ONSETS = np.array([0.1, 0.3, 0.5])  # parts of the token's loudness in the first formant's band
-_FLOOR = np.float32(10 ** ((25 - 30) / 10))  # 25 dB SPL in a band, in model units
-_MFCCS = 13
 _TRACKS = [
     *(f"c{k}" for k in range(_CEPSTRA)),
     "hiss_db",
@@ -45,9 +45,11 @@ class _Weights(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _weights(n_channels: int) -> _Weights:
-    centres = centre_frequencies(n_channels, LOW, HIGH)
-    place = np.linspace(0, 31, n_channels)  # about one ERB a step
+def _weights(channels: bytes) -> _Weights:
+    centres = np.frombuffer(channels)
+    n_channels, place = len(centres), 31 * erb_place(centres, LOW, HIGH)  # about one ERB a step
+    if min(centres) >= _LOW_TOP or max(centres) < _HISS_BOTTOM:
+        raise ValueError(f"the ear needs channels below {_LOW_TOP:g} Hz and above {_HISS_BOTTOM:g} Hz")
     blur = np.exp(-0.5 * (place[:, None] - place) ** 2)
     grid = centre_frequencies(48, LOW, _SHAPE_TOP)
     onto_grid = np.array([np.interp(grid, centres, row) for row in np.eye(n_channels)])
@@ -75,12 +77,12 @@ def cochlear_names(settings: FeatureSettings) -> list[str]:
 
 def cochlear_contours(passage: Passage, spans: Floats) -> tuple[Floats, Floats]:
     """The `cochlear` features, and the spans after trimming."""
-    weights, bands = _weights(passage.settings.n_channels), passage.band_power
-    power = bands + _FLOOR
+    weights, bands = _weights(passage.response.centres.tobytes()), passage.response.power
+    power = bands + FLOOR
     moments = power @ weights.moments
     tracks = np.empty((len(power), len(_TRACKS)), np.float32)
     tracks[:, : _CEPSTRA + 1] = np.log10(power @ weights.blur) @ weights.levels
-    tracks[:, _CEPSTRA + 1 : -2] = passage.response.rate[: len(power)] @ weights.rates
+    tracks[:, _CEPSTRA + 1 : -2] = passage.response.rate @ weights.rates
     tracks[:, -2:] = moments[:, :2] / moments[:, 2:]
     if passage.recording.fs < 2.4 * _HISS_BOTTOM:  # those bands hold only what leaks from below
         tracks[:, _CEPSTRA : _CEPSTRA + 2] = 0
@@ -100,28 +102,12 @@ def cochlear(passage: Passage, spans: Floats) -> Floats:
     return cochlear_contours(passage, spans)[0]
 
 
-def mfcc_names(settings: FeatureSettings) -> list[str]:
-    return contour_names([f"c{k}" for k in range(_MFCCS)])
-
-
-@lru_cache(maxsize=8)
-def _mel_bands(top: float) -> Singles:
-    import librosa
-
-    return librosa.filters.mel(sr=RATE, n_fft=512, n_mels=40, fmax=top, norm=None)
-
-
-def mfcc(passage: Passage, spans: Floats) -> Floats:
-    """librosa's MFCCs: 40 mel bands up to 8 kHz or the recording's limit, 25 ms every 10 ms."""
-    import librosa
-
-    hop, parts, bands = RATE // 100, [], _mel_bands(min(passage.recording.fs, RATE) / 2)
-    for first in range(passage.first, passage.last, BLOCK):
-        frames = -(-min(passage.last - first, BLOCK) // hop)
-        start = first + hop // 2 - 256  # each window is centred on its frame
-        x = passage.sound.read(start, start + (frames - 1) * hop + 512) * np.float32(passage.gain)
-        spectrum = librosa.stft(x, n_fft=512, hop_length=hop, win_length=400, center=False)
-        parts.append(bands @ np.abs(spectrum) ** 2 / np.float32(256 * 150))  # 150 is the window's energy
-    power = np.hstack(parts)
-    cepstra = librosa.feature.mfcc(S=10 * np.log10(power + _FLOOR / 100), n_mfcc=_MFCCS)
-    return contours(passage, spans, np.ascontiguousarray(cepstra.T), power.sum(0), RATE / hop, _MFCCS)[0]
+SET = FeatureSet(
+    "cochlear",
+    "the shape of the band levels at six points, and duration",
+    cochlear_names,
+    cochlear,
+    version=1,
+    ear=meddis.EAR,
+    needs_bands=True,
+)

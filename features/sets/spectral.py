@@ -1,14 +1,15 @@
-"""Spectral moments, as Praat gives them for an extracted selection with power 2."""
+"""`spectral`: spectral moments, as Praat gives them for an extracted selection with power 2."""
 
 import numpy as np
 
-from ..runtime.types import Floats
-from .passage import Passage
-from .settings import FeatureSettings
+from ...auditory.ears import meddis
+from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
+from ..catalogue import FeatureSet
+from ...runtime.types import Floats
+from ..passage import Passage
+from ..settings import FeatureSettings
 
 
-def spectral_names(settings: FeatureSettings) -> list[str]:
-    return ["cog", "spread", "skew", "kurtosis"]
 
 
 def spectral(passage: Passage, spans: Floats) -> Floats:
@@ -28,3 +29,7 @@ def spectral(passage: Passage, spans: Floats) -> Floats:
                 third, fourth = weights @ hertz, weights @ (hertz * hertz)
                 row[1:] = variance**0.5, third / variance**1.5, fourth / variance**2 - 3
     return rows
+
+
+SET = FeatureSet(
+    "spectral", "the four moments of the power spectrum", lambda settings: ["cog", "spread", "skew", "kurtosis"], spectral, version=1)

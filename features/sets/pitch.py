@@ -1,12 +1,15 @@
-"""Pitch, in semitones from the recording's median."""
+"""`pitch`: the melody, in semitones from the recording's median."""
 
 import numpy as np
 
-from ..auditory.periodicity import PITCH_RATE
-from ..runtime.types import Floats, Singles
-from .frames import divide, numbered, part_means
-from .passage import Passage
-from .settings import FeatureSettings
+from ...auditory.ears import meddis
+from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
+from ..catalogue import FeatureSet
+from ...auditory.periodicity import PITCH_RATE
+from ...runtime.types import Floats, Singles
+from ..frames import divide, numbered, part_means
+from ..passage import Passage
+from ..settings import FeatureSettings
 
 _PARTS = 5
 _FLANK = 0.2  # seconds on each side that a token's pitch is compared with
@@ -37,3 +40,6 @@ def pitch(passage: Passage, spans: Floats) -> Floats:
     track = melody(passage)
     means = part_means(track, divide(spans * PITCH_RATE, _PARTS))
     return np.column_stack([means[:, :, 0], means[:, :, 1].mean(1), pitch_steps(track, spans)])
+
+
+SET = FeatureSet("pitch", "the pitch contour in semitones, and voicing", pitch_names, pitch, version=1)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..runtime.compiled import summing_kernel
-from ..runtime.types import Singles
-from .kernels import TICK
-from .sound import BLOCK, RATE, Sound
+from ...runtime.compiled import summing_kernel
+from ...runtime.types import Singles
+from ..kernels import TICK
+from ..response import Ear, Response, Stimulus
+from ..sound import BLOCK, RATE, Sound
 
 # Recorders and resamplers each treat the top of the band in their own way, so it is cut at 6.5 kHz.
 _CUT, _REACH = 2 * 6500 / RATE, 12
@@ -33,11 +34,16 @@ def _rectify(x: Singles, low_pass: Singles, triangle: Singles, out: Singles) -> 
             target[t] = total
 
 
-def rectified(sound: Sound, first: int, last: int, gain: float) -> Singles:
-    """The mean absolute value around the start of each tick from sample `first` to `last`, in model units."""
-    out = np.empty((last - first + _REACH) // TICK + 2, np.float32)  # until the filters have run out
+def listen(stimulus: Stimulus) -> Response:
+    """The mean absolute value around the start of each tick, in model units."""
+    first, triangle = stimulus.first, (_TRIANGLE * stimulus.gain).astype(np.float32)
+    out = np.empty((stimulus.last - first + _REACH) // TICK + 2, np.float32)  # until the filters have run out
     for tick in range(0, len(out), BLOCK // TICK):
         part, start = out[tick : tick + BLOCK // TICK], first + tick * TICK
-        block = sound.read(start - TICK - _REACH, start + len(part) * TICK + _REACH)
-        _rectify(block, _LOW_PASS, (_TRIANGLE * gain).astype(np.float32), part)
-    return out
+        block = stimulus.sound.read(start - TICK - _REACH, start + len(part) * TICK + _REACH)
+        _rectify(block, _LOW_PASS, triangle, part)
+    no_bands = np.empty((0, 0), np.float32)
+    return Response(np.empty(0), no_bands, no_bands, out)
+
+
+EAR = Ear("rectifier", "the rectified waveform, with no cochlea", listen, version=1, has_bands=False)

@@ -4,18 +4,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..auditory.cochlea import FRAME_RATE, HIGH, LOW, TICK_RATE
-from ..auditory.filterbank import centre_frequencies
-from ..auditory.scale_space import smooth_at
-from ..runtime.compiled import kernel
-from ..runtime.types import Floats, Singles
-from .beats import LOUDNESS, sample_sketch
-from .contours import FRAMES
-from .frames import numbered, part_means
-from .melody import melody, pitch_steps
-from .passage import Passage
-from .settings import FeatureSettings
-from .shape import cochlear_contours, cochlear_names
+from ...auditory.ears import meddis
+from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
+from ..catalogue import FeatureSet
+from ...auditory.filterbank import centre_frequencies
+from ...auditory.scale_space import smooth_at
+from ...runtime.compiled import kernel
+from ...runtime.types import Floats, Singles
+from .sketch import sample_sketch
+from ..contours import FRAMES
+from ..frames import numbered, part_means
+from .pitch import melody, pitch_steps
+from ..passage import Passage
+from ..settings import FeatureSettings
+from .cochlear import cochlear_contours, cochlear_names
 
 _BEAT_WIDTHS = np.array([16.0, 32.0])  # ticks
 _SONORANT = 300.0, 3800.0  # the band whose loudness marks a syllable
@@ -35,9 +37,6 @@ _CONTEXT = [
 ]
 
 
-@lru_cache(maxsize=8)
-def _sonorant_channels(n_channels: int) -> slice:
-    return slice(*np.searchsorted(centre_frequencies(n_channels, LOW, HIGH), _SONORANT))
 
 
 @kernel
@@ -77,7 +76,7 @@ def auditory_names(settings: FeatureSettings) -> list[str]:
 def auditory(passage: Passage, spans: Floats) -> Floats:
     """A token that is its whole recording has no context, and zeros in those columns."""
     shape, trimmed = cochlear_contours(passage, spans)
-    sonorant = passage.band_power[:, _sonorant_channels(passage.settings.n_channels)]
+    sonorant = passage.response.power[:, slice(*np.searchsorted(passage.response.centres, _SONORANT))]
     loudness = (sonorant**LOUDNESS).mean(axis=1)
     total = part_means(loudness[:, None], trimmed * FRAME_RATE)[:, 0] * (trimmed[:, 1:] - trimmed[:, :1])
     context, inner = np.zeros((len(spans), len(_CONTEXT))), ~passage.is_whole(spans)
@@ -92,3 +91,14 @@ def auditory(passage: Passage, spans: Floats) -> Floats:
         )
     beat = sample_sketch(passage, trimmed, FRAMES, _BEAT_WIDTHS)
     return np.concatenate([shape, beat, np.log(total + 1e-3), context], axis=1)
+
+
+SET = FeatureSet(
+    "auditory",
+    "spectral shape over time, beat, duration, and contrast with up to 0.3 s of context",
+    auditory_names,
+    auditory,
+    version=1,
+    ear=meddis.EAR,
+    needs_bands=True,
+)

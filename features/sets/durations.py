@@ -1,4 +1,4 @@
-"""The durations of the segments inside each token, from an annotation."""
+"""`durations`: the durations of the segments inside each token, from an annotation."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -8,15 +8,17 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from ..corpora import find_tier, is_silence
-from ..corpora.annotations import annotation_of
-from ..runtime.types import Floats
-from .recording import token_times
-from .settings import FeatureSettings
+from ...auditory.ears import meddis
+from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
+from ..catalogue import FeatureSet
+from ...corpora import find_tier, is_silence
+from ...corpora.annotations import annotation_of
+from ...runtime.types import Floats
+from ...corpora.recordings import text_column, token_times
+from ..frames import numbered
+from ..settings import FeatureSettings
 
 
-def text_column(tokens: pd.DataFrame, name: str) -> list[str]:
-    return tokens[name].fillna("").tolist() if name in tokens else [""] * len(tokens)
 
 
 def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:
@@ -67,3 +69,13 @@ def durations(
         else:
             values[row] = each
     return values, faults, replace(settings, n_segments=count)
+
+
+SET = FeatureSet(
+    "durations",
+    "the duration of each annotated segment",
+    lambda settings: numbered("", settings.n_segments or 0),
+    read=durations,
+    version=1,
+    logged=True,
+)

@@ -1,0 +1,122 @@
+"""Measure every token of a table, from the cache or from the audio."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
+from importlib.metadata import version
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pandas as pd
+import soundfile
+import soxr
+
+from ..auditory.lanes import LANES
+from ..corpora import Recording
+from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
+from ..runtime.cache import Cache, entry_key, outwait
+from ..runtime.options import Run
+from .catalogue import FeatureSet
+from .recording import Measured, Measurer
+from .settings import FeatureSettings
+
+READING = 1
+"""The version of what comes before every set: decoding, level and passages. It is part of the cache's keys."""
+
+_version = cache(version)
+
+
+class Measurements(NamedTuple):
+    """The features of all the tokens of a table."""
+
+    features: pd.DataFrame  # columns `SET.NAME`, and the index of the tokens
+    reasons: np.ndarray  # why a token cannot be used, or a blank
+    settings: FeatureSettings  # with any blank filled in
+
+
+def _definition(declared: FeatureSet, settings: FeatureSettings) -> str | None:
+    """All that a set's values depend on but the audio, or None if that is not known."""
+    if None in declared.versions.values():
+        return None
+    libraries = np.__version__, numba.__version__, soxr.__version__, soundfile.__libsndfile_version__
+    heard, own = replace(settings, segment_tier=None, n_segments=None), [*map(_version, declared.libraries)]
+    return ascii((declared.name, declared.versions, READING, heard, libraries, own, LANES))
+
+
+def _pack(found: Measured) -> bytes:
+    return json.dumps(list(found.faults.items())).encode() + b"\n" + found.values.tobytes()
+
+
+def _unpack(entry: bytes, tokens: int) -> Measured:
+    faults, _, values = entry.partition(b"\n")
+    return Measured(np.frombuffer(values).reshape(tokens, -1), dict(json.loads(faults)))
+
+
+def _measure(measurer: Measurer, recording: Recording, request: Request, names: list[str]) -> dict[str, Measured]:
+    return measurer(recording, request.times, names)
+
+
+def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str, Measured]:
+    table = {name: Measured(np.zeros((len(tokens), width))) for name, width in measurer.widths.items()}
+
+    def fill(request: Request, name: str, found: Measured) -> None:
+        table[name].values[request.rows] = found.values
+        table[name].faults |= {request.rows[index]: fault for index, fault in found.faults.items()}
+
+    wanted, store = requests(tokens), Cache(run.cache)
+    statuses = file_statuses(wanted, run)
+    definitions = {name: _definition(each, measurer.settings) for name, each in measurer.sets.items() if run.cache}
+    keys = {
+        (rows[0], name): entry_key(path, statuses[path], channel, times, definition)
+        for path, channel, rows, times in wanted
+        for name, definition in definitions.items()
+        if definition and path in statuses
+    }
+    stored, left = store.get(keys.values()), []
+    for request in wanted:
+        needed = []
+        for name in table:
+            if entry := stored.pop(keys.get((request.rows[0], name), b""), None):
+                fill(request, name, _unpack(entry, len(request.rows)))
+            else:
+                needed.append(name)
+        if needed:
+            left.append((request, needed))
+    if keys and left:
+        outwait(statuses.values())
+    work = partial(_measure, measurer)
+    for visits in visit_recordings(work, left, statuses, run, "Extracting features", measurer.warm_up):
+        entries = {}
+        for visit in visits:
+            if visit.fault:
+                next(iter(table.values())).faults |= dict.fromkeys(visit.request.rows, visit.fault)
+            for name, found in (visit.value or {}).items():
+                fill(visit.request, name, found)
+                # A file with a warning is read again next time, so that the warning is given again.
+                if not visit.warnings and (key := keys.get((visit.request.rows[0], name))):
+                    entries[key] = _pack(found)
+        store.put(entries)
+    return table
+
+
+def measure_tokens(
+    tokens: pd.DataFrame, sets: Sequence[FeatureSet], settings: FeatureSettings, run: Run
+) -> Measurements:
+    """Measure a token table. A token that one set cannot use has a reason, and its row means nothing."""
+    found: dict[str, Measured] = {}
+    for each in sets:
+        if each.read:
+            file_statuses(requests(tokens), run)
+            values, faults, settings = each.read(tokens, settings)
+            found[each.name] = Measured(values, faults)
+    if heard := [each for each in sets if not each.read]:
+        found |= _from_audio(tokens, Measurer(heard, settings), run)
+    reasons = np.full(len(tokens), "", object)
+    for part in found.values():
+        reasons[list(part.faults)] = list(part.faults.values())
+    parts = [found[each.name].values for each in sets]
+    columns = [column for each in sets for column in each.columns(settings)]
+    values = np.hstack(parts) if len(parts) > 1 else parts[0]
+    return Measurements(pd.DataFrame(values, tokens.index, columns, copy=False), reasons, settings)

@@ -2,21 +2,20 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
 from ..runtime.types import Floats, Singles
+from .defaults import LEVEL, N_CHANNELS
 from .filterbank import centre_frequencies, design_filters
 from .haircell import find_fibre
 from .kernels import TICK, run_cochlea
 from .lanes import LANES
-from .response import FRAME_RATE, HIGH, LOW, TICK_RATE, Response
-from .defaults import LEVEL, N_CHANNELS
 from .level import presentation_gain, survey
 from .pictures import Drawable
+from .response import FRAME_RATE, HIGH, LOW, TICK_RATE, Response
 from .sound import RATE, Sound, check_rate
 from .validation import NOT_FINITE, positive, waveform, within
 
@@ -24,10 +23,10 @@ NOMINAL_GAIN = 3500.0
 """Presents speech at the usual recording level, 26 dB under full scale, at 75 dB SPL."""
 
 
-
-
 @lru_cache(maxsize=32)
-def _layout(n_channels: int, low: float, high: float, fibre: str, hop: int) -> tuple[Floats, Singles, Singles, tuple[np.float32, ...]]:
+def _layout(
+    n_channels: int, low: float, high: float, fibre: str, hop: int
+) -> tuple[Floats, Singles, Singles, tuple[np.float32, ...]]:
     """The centres, and the design, resting state and flows that `run_cochlea` takes."""
     within(n_channels, "n_channels", 1, 1024)
     within(low, "low", 20, high)

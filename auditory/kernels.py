@@ -4,7 +4,6 @@ Each step is written once, and works on float64 numbers and on float32 `lanes` a
 file with the loops because Numba's cache notices no edit in another file.
 """
 
-
 import numpy as np
 
 from ..runtime.compiled import kernel, step

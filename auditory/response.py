@@ -62,7 +62,9 @@ class Stimulus:
     @property
     def samples(self) -> Singles:
         """The stretch in model units, filled out to whole frames."""
-        return self.sound.read(self.first, self.first + self.frames * RATE // FRAME_RATE) * np.float32(self.gain)
+        return self.sound.read(self.first, self.first + self.frames * RATE // FRAME_RATE) * np.float32(
+            self.gain
+        )
 
 
 class Response(NamedTuple):
@@ -95,7 +97,9 @@ class Response(NamedTuple):
         """The response of an ear without hair cells: the rate is loudness, and the envelope its mean."""
         bands = np.asarray(power, np.float32)
         rate, hop = bands**LOUDNESS, TICK_RATE // FRAME_RATE
-        summed = np.interp(np.arange(len(bands) * hop), (np.arange(len(bands)) + 0.5) * hop, rate.mean(axis=1))
+        summed = np.interp(
+            np.arange(len(bands) * hop), (np.arange(len(bands)) + 0.5) * hop, rate.mean(axis=1)
+        )
         return cls(np.asarray(centres, float), bands, rate, summed.astype(np.float32))
 
 
@@ -139,7 +143,11 @@ class Ear:
         centres, *tracks = self.listen(stimulus)
         power, rate, summed = (np.asarray(track, np.float32) for track in tracks)
         shape = stimulus.frames, len(centres)
-        if summed.ndim != 1 or not len(summed) or (stimulus.with_bands and not power.shape == rate.shape == shape):
+        if (
+            summed.ndim != 1
+            or not len(summed)
+            or (stimulus.with_bands and not power.shape == rate.shape == shape)
+        ):
             raise ValueError(
                 f"the ear {self.name!r} must give power and rate of shape {shape} and an envelope, not "
                 f"{power.shape}, {rate.shape} and {summed.shape}"

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.types import Floats
-from .response import TICK_RATE
 from .pictures import Drawable
+from .response import TICK_RATE
 from .scale_space import Ints, smooth, trace_ridges
 from .sound import padded
 from .validation import finite, waveform

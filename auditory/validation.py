@@ -1,7 +1,5 @@
 """Checks on what callers pass to the ear."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .. import reports
-from ..features import FeatureSettings
+from ..features import FeatureSettings, find_set
 from ..pipeline import Extraction, compare
 
 DIMENSIONS = 5
@@ -69,9 +69,11 @@ def null_data(case: Case, seed: int) -> Extraction:
         x, tokens = x + noise(word), tokens.assign(word=word)
     # The noise goes by the names of two real sets.
     settings = FeatureSettings(n_frames=DIMENSIONS, n_neighbours=DIMENSIONS // 2)
-    empty = Extraction(tokens, tokens, pd.DataFrame(), settings)
-    features = pd.DataFrame(x, columns=empty.columns("energy+prominence"))
-    return Extraction(tokens.astype(str), features, pd.DataFrame(), settings)
+    sets = {name: find_set(name) for name in ("energy", "prominence")}
+    features = pd.DataFrame(
+        x, columns=[column for each in sets.values() for column in each.columns(settings)]
+    )
+    return Extraction(tokens.astype(str), features, pd.DataFrame(), settings, sets)
 
 
 def rates(case: Case, runs: int, classifier: str = "gaussian") -> dict[str, Any]:

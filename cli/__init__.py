@@ -1,6 +1,6 @@
 """The `cochlearn` command: parse arguments, call one library function, print.
 
-Commands import the library inside their bodies, so that `--help` loads nothing heavy.
+The packages import their modules on first use, so that `--help` loads nothing heavy.
 """
 
 import atexit

@@ -1,106 +1,88 @@
 """`extract`, `prominence` and `plot`: what the ear model makes of recordings."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .options import Cache, Calibration, Features, File, Isolated, Jobs, KeepGoing, Normalise, Scheduler, SegmentTier, Source
-from .selection import selects_tokens
-from .terminal import progress_bars, say, say_skipped
+from .. import pipeline
+from ..auditory.ears import EARS
+from ..corpora.selection import Selection
+from ..features.settings import FeatureSettings
+from ..pipeline.options import FeatureOptions
+from ..runtime.options import Run
+from .command import File, Source, command
+from .terminal import say, say_skipped
 
 app = typer.Typer()
 
+EarName = Annotated[str, typer.Option(help=f"The ear that stands for the cochlea: {', '.join(EARS)}.")]
 
-@app.command()
-@selects_tokens
+
+@command(app)
 def extract(
     source: Source,
     output: File,
-    selection: dict[str, Any],
-    features: Features = None,
-    isolated: Isolated = False,
-    calibration: Calibration = None,
-    segment_tier: SegmentTier = None,
-    normalise: Normalise = None,
-    keep_going: KeepGoing = False,
-    jobs: Jobs = None,
-    cache: Cache = True,
-    scheduler: Scheduler = None,
+    options: Annotated[FeatureOptions, "features", "normalise"],
+    settings: FeatureSettings,
+    selection: Selection,
+    run: Run,
 ) -> None:
     """Write a table of features, with a row for each token."""
-    from ..corpora import load_corpus
-    from ..features import FeatureSettings
-    from ..pipeline import extract_features
-
-    with progress_bars() as progress:
-        found = extract_features(
-            load_corpus(source, **selection),
-            features or "auditory",
-            FeatureSettings(isolated=isolated, calibration=calibration, segment_tier=segment_tier),
-            normalise=normalise,
-            output=output,
-            jobs=jobs,
-            cache=cache,
-            scheduler=scheduler,
-            keep_going=keep_going,
-            progress=progress,
-        )
+    sets, by = options.features or "auditory", options.normalise
+    found = pipeline.extract_features(
+        source, sets, settings, normalise=by, output=output, selection=selection, run=run
+    )
     say(f"Wrote {found.features.shape[1]} features of {len(found.tokens):,} tokens to {output}")
     say_skipped(len(found.skipped), output)
 
 
-@app.command()
-@selects_tokens
+@command(app)
 def prominence(
     source: Source,
     output: File,
-    selection: dict[str, Any],
+    *,
     textgrids: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write TextGrids with events and word scores.")
     ] = None,
     cochlea: Annotated[bool, typer.Option(help="Use the cochlea, or else the rectified waveform.")] = True,
-    calibration: Calibration = None,
-    keep_going: KeepGoing = False,
-    jobs: Jobs = None,
+    ear: EarName = "meddis",
+    settings: Annotated[FeatureSettings, "calibration", "fibre"],
+    selection: Selection,
+    run: Annotated[Run, "jobs", "keep_going"],
 ) -> None:
     """Write the events of whole recordings, with their prominence scores."""
-    from ..corpora import load_corpus
-    from ..pipeline import corpus_events
-
-    with progress_bars() as progress:
-        events = corpus_events(
-            load_corpus(source, **selection),
-            cochlea=cochlea,
-            calibration=calibration,
-            output=output,
-            textgrids=textgrids,
-            jobs=jobs,
-            keep_going=keep_going,
-            progress=progress,
-        )
-    say(
-        f"Wrote {len(events.table):,} events to {output}"
-        + (f", and TextGrids to {textgrids}" if textgrids else "")
+    groups = {"settings": settings, "selection": selection, "run": run}
+    events = pipeline.corpus_events(
+        source, cochlea=cochlea, ear=ear, output=output, textgrids=textgrids, **groups
     )
+    grids = f", and TextGrids to {textgrids}" if textgrids else ""
+    say(f"Wrote {len(events.table):,} events to {output}{grids}")
     say_skipped(len(events.skipped), output)
 
 
-@app.command()
+@command(app)
 def plot(
     audio: Annotated[Path, typer.Argument(help="A recording.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A .png, .svg or .pdf file.")],
+    *,
     start: Annotated[float | None, typer.Option(help="In seconds.")] = None,
     end: Annotated[float | None, typer.Option(help="In seconds.")] = None,
-    channel: Annotated[int | None, typer.Option(min=1, help="The channel to read, from 1.")] = None,
     tier: Annotated[list[str] | None, typer.Option(help="A tier to show. May be repeated.")] = None,
-    calibration: Calibration = None,
+    ear: EarName = "meddis",
+    settings: Annotated[FeatureSettings, "calibration", "fibre"],
+    selection: Annotated[Selection, "channel", "annotations"],
+    run: Annotated[Run, "progress"],
 ) -> None:
     """Draw a recording's waveform, cochleagram and rhythmograms, with its labels."""
-    from ..pipeline import plot_recording
-
-    with progress_bars():
-        plot_recording(
-            audio, start=start, end=end, channel=channel, tiers=tier, calibration=calibration, output=output
-        )
+    pipeline.plot_recording(
+        audio,
+        start=start,
+        end=end,
+        tiers=tier,
+        ear=ear,
+        output=output,
+        settings=settings,
+        selection=selection,
+    )
     say(f"Wrote {output}")

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import nan
+from math import inf, nan
 from typing import Generic, NamedTuple, TypeVar
 
 import pandas as pd
@@ -13,7 +13,8 @@ import pandas as pd
 from ..runtime.options import Run
 from ..runtime.wording import cause
 from ..runtime.workers import count_workers, run_tasks
-from .formats.audio import AudioError, FatalAudioError, Recording, open_audio
+from .formats.audio import AudioError, FatalAudioError, Recording, open_audio, sample_span
+from ..runtime.types import Singles
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")
@@ -140,3 +141,11 @@ def visit_recordings(
             raise ValueError(f"{fatal.request.path}: {fatal.fault}; {_REMEDY}")
         done += sum(len(visit.request.rows) for visit in visits)
         run.progress(stage, done, total)
+
+
+def read_token(token: pd.Series, longest: float = inf) -> tuple[Singles, int]:
+    """The samples of one row of a token table, up to `longest` seconds of them, and their rate."""
+    request = requests(token.to_frame().T)[0]
+    with open_audio(request.path, request.channel) as recording:
+        first, last = sample_span(*request.times[0], recording.fs, recording.frames)
+        return recording.read(first, round(min(last, first + longest * recording.fs))), recording.fs

@@ -15,7 +15,17 @@ from ..runtime.skipped import SKIPPED_COLUMNS
 from ..runtime.tables import as_text
 from ..runtime.wording import cause, listing
 from .columns import column_named, numeric_column, one_spelling
-from .folders import AUDIO_SUFFIXES, NO_AUDIO, File, beside, first_annotation, locate, pair_up, scan, speaker_of
+from .folders import (
+    AUDIO_SUFFIXES,
+    NO_AUDIO,
+    File,
+    beside,
+    first_annotation,
+    locate,
+    pair_up,
+    scan,
+    speaker_of,
+)
 from .formats.labels import annotation_files, read_tiers_for
 from .formats.tables import read_table
 from .intervals import Token, Wanted, Within, select

@@ -1,1 +1,3 @@
+from .splitters import HeldOutFolds as HeldOutFolds
+from .statistics import Anova as Anova
 from .statistics import anova as anova

@@ -2,23 +2,21 @@
 
 from dataclasses import replace
 from itertools import combinations, cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..pipeline.design import token_codes
-from ..pipeline.validation import Result, Trials
 from ..runtime.types import Codes
+from .groups import crossed, determines, group_codes
 from .scores import METRICS, Estimate
-from .splitters import crossed, determines, group_codes
 from .statistics import SHARED_TRAINING, Spread, anova, bootstrap, holm, shuffled_auc_variance, spread_of_mean
+from .trials import Result, Trials
 
 COLUMNS = [
     *("test", "metric", "features", "classifier", "versus_features", "versus_classifier", "method"),
     *("estimate", "ci_low", "ci_high", "effect_size", "statistic", "df", "p", "p_holm", "decides"),
 ]
-Row = dict[str, Any]
+Row = dict[str, object]
 
 
 def _independent(trials: Trials) -> bool:
@@ -34,7 +32,7 @@ def _clusters(trials: Trials) -> list[Codes]:
     # A lone speaker, or one speaker for each class, is a fixed part of the data and no sample.
     fixed = [len(trials.classes) if determines(codes, trials.y) else 1 for codes in columns]
     columns = [codes for codes, count in zip(columns, fixed, strict=True) if codes.max() + 1 > count]
-    return crossed(columns or [token_codes(trials.data)[trials.rows]])
+    return crossed(columns or [trials.tokens[trials.rows]])
 
 
 def _bootstrap(trials: Trials, estimates: list[Estimate]) -> list[Spread]:
@@ -54,7 +52,7 @@ def _eta_squared(t: float, df: float) -> float:
     return 1 - df / (t**2 + df)
 
 
-def _row(method: str, estimate: float, spread: Spread, **more: Any) -> Row:
+def _row(method: str, estimate: float, spread: Spread, **more: object) -> Row:
     """A two-sided t test of `estimate`, unless `more` says otherwise."""
     return {
         "method": method,

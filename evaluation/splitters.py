@@ -1,85 +1,29 @@
 """Seeded, stratified folds in which no value of a held-out column is in both training and test."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+from sklearn.model_selection import BaseCrossValidator
 
+from ..classifiers.folds import deal_folds
+from ..runtime.options import Names, listed
 from ..runtime.types import Codes
+from .design import FOLDS
+from .groups import class_counts, crossed, group_codes, renumber
 
-FOLDS = 5
 MOST_FOLDS = 20_000
 
-
-@dataclass(frozen=True)
-class Split:
-    """The rows that one model learns from, and those it is tested on. Numbering starts at 1."""
-
-    group: str
-    repeat: int
-    fold: int
-    train: Codes
-    test: Codes
-    scope: Codes
-    """All the rows of the group."""
-
-
-def group_codes(values: pd.Series) -> Codes:
-    """Number the values of a column. `Mistake` and `mistake ` are one word, so neither leaks the other."""
-    codes, names = pd.factorize(values.astype(str))
-    folded = pd.Series(names).str.normalize("NFC").str.strip().str.casefold()
-    return pd.factorize(folded, sort=True)[0][codes]
-
-
-def _renumber(codes: Codes) -> Codes:
-    return np.unique(codes, return_inverse=True)[1]
-
-
-def class_counts(groups: Codes, y: Codes) -> NDArray[np.float64]:
-    """The number of tokens in each group (rows) and class (columns)."""
-    counts = np.zeros((groups.max() + 1, y.max() + 1))
-    np.add.at(counts, (groups, y), 1)
-    return counts
-
-
-def determines(groups: Codes, y: Codes) -> bool:
-    """Whether looking the group up gives the class.
-
-    A few exceptions (a mistyped label, a homograph) do not stop a model from doing so: it is enough
-    that the look-up removes nine tenths of the errors of always guessing the commonest class.
-    """
-    counts = class_counts(groups, y)
-    return bool(len(y) - counts.max(axis=1).sum() <= 0.1 * (len(y) - counts.sum(axis=0).max()))
-
-
-def confined(groups: Codes, y: Codes) -> NDArray[np.bool_]:
-    """The tokens whose class lies in one group, and so cannot be both learned and tested."""
-    return (np.count_nonzero(class_counts(groups, y), axis=0) < 2)[y]
-
-
-def _lies_within(fine: Codes, coarse: Codes) -> bool:
-    owner = np.zeros(fine.max() + 1, dtype=np.intp)
-    owner[fine] = coarse
-    return bool((owner[fine] == coarse).all())
-
-
-def crossed(columns: Sequence[Codes]) -> list[Codes]:
-    """The columns that need folds of their own: holding out a speaker holds out their recordings too."""
-    kept: list[Codes] = []
-    for codes in sorted(map(_renumber, columns), key=np.max):
-        if not any(_lies_within(codes, coarse) for coarse in kept):
-            kept.append(codes)
-    return kept
+Table = pd.DataFrame | ArrayLike
 
 
 def _deal(groups: Codes, y: Codes, folds: int, rng: np.random.Generator) -> Codes:
     """Give each token the fold of its group, sharing each class among the folds as evenly as it can."""
     if groups.max() + 1 == len(y):
-        order = np.lexsort((rng.random(len(y))[groups], y))
-        return np.argsort(order) % folds
+        return deal_folds(y, folds, np.argsort(rng.random(len(y))[groups]))
     shares = class_counts(groups, y)
     shares /= shares.sum(axis=0)
     # Large groups go first, but only roughly: scikit-learn's strict order would give every seed
@@ -93,21 +37,81 @@ def _deal(groups: Codes, y: Codes, folds: int, rng: np.random.Generator) -> Code
     return fold_of[groups]
 
 
-def deal_folds(
-    y: Codes, columns: Sequence[Codes], folds: int, rng: np.random.Generator
-) -> Iterator[tuple[Codes, Codes]]:
-    """Yield training and test rows such that every row is tested once.
+class HeldOutFolds(BaseCrossValidator):
+    """The folds of `compare`, as a scikit-learn splitter. Every row is tested once in each repeat.
 
-    Each crossed column is dealt into folds of its own. A test set is then one block of the grid, such
-    as a fifth of the speakers saying a fifth of the words, and its model learns from the other
-    speakers saying the other words.
+    Each crossed column is dealt into folds of its own. A test set is then one block of the grid, such as a
+    fifth of the speakers saying a fifth of the words, and its model learns from the other speakers saying
+    the other words. With nothing to hold out, the folds are plain stratified ones.
+
+    Parameters
+    ----------
+    hold_out : str or list of str, optional
+        Columns of `X` to hold out. `groups`, of shape (rows,) or (rows, columns), is held out too.
+    n_splits : int
+        For each column; fewer where it has fewer values.
+    n_repeats : int
+        Each repeat deals new folds.
+    random_state : int
+
+    Examples
+    --------
+    >>> tokens = pd.DataFrame({"speaker": list("aabbcc"), "label": list("xyxyxy")})
+    >>> folds = HeldOutFolds("speaker").split(tokens, tokens["label"])
+    >>> sorted(test.tolist() for train, test in folds)
+    [[0, 1], [2, 3], [4, 5]]
     """
-    y = _renumber(y)
-    dealt = np.stack([_deal(codes, y, min(folds, codes.max() + 1), rng) for codes in crossed(columns)])
-    sizes = dealt.max(axis=1) + 1
-    if (blocks := np.prod(sizes, dtype=float)) > MOST_FOLDS:
-        raise ValueError(f"that makes {blocks:,.0f} folds, and the limit is {MOST_FOLDS:,}; lower --folds")
-    for block in product(*map(range, sizes)):
-        inside = dealt == np.array(block)[:, None]
-        if len(test := np.flatnonzero(inside.all(axis=0))):
-            yield np.flatnonzero(~inside.any(axis=0)), test
+
+    __metadata_request__split: ClassVar = {"groups": True}
+
+    def __init__(
+        self, hold_out: Names = None, n_splits: int = FOLDS, *, n_repeats: int = 1, random_state: int = 0
+    ) -> None:
+        self.hold_out, self.n_splits = hold_out, n_splits
+        self.n_repeats, self.random_state = n_repeats, random_state
+
+    def split(
+        self, X: Table, y: ArrayLike | None = None, groups: Table | None = None
+    ) -> Iterator[tuple[Codes, Codes]]:
+        """Yield the training and the test rows of each fold."""
+        table = (
+            pd.DataFrame(index=range(np.shape(X)[0])) if groups is None else pd.DataFrame(np.asarray(groups))
+        )
+        if self.hold_out and not (
+            isinstance(X, pd.DataFrame) and set(listed(self.hold_out)) <= set(X.columns)
+        ):
+            raise ValueError(
+                f"X must be a table with the columns {self.hold_out}; or else pass them as groups"
+            )
+        named = [pd.DataFrame(X)[name] for name in listed(self.hold_out)]
+        columns = [group_codes(column.fillna("")) for column in (*named, *(table[name] for name in table))]
+        if self.n_splits < 2 or not all(codes.any() for codes in columns):
+            raise ValueError("cross-validation needs two or more folds, and two or more groups to hold out")
+        classes = np.zeros(len(table), int) if y is None else np.asarray(y)
+        for _, _, train, test in self.numbered(classes, columns or [np.arange(len(table))]):
+            yield train, test
+
+    def numbered(
+        self, y: np.ndarray, columns: Sequence[Codes], stream: str = "all"
+    ) -> Iterator[tuple[int, int, Codes, Codes]]:
+        """Yield repeat, fold, training rows and test rows. Each `stream` has random numbers of its own."""
+        y, columns = renumber(y), crossed(columns)
+        for repeat in range(1, self.n_repeats + 1):
+            rng = np.random.default_rng([self.random_state, repeat, *stream.encode(errors="replace")])
+            dealt = np.stack([_deal(codes, y, min(self.n_splits, codes.max() + 1), rng) for codes in columns])
+            sizes = dealt.max(axis=1) + 1
+            if (count := np.prod(sizes, dtype=float)) > MOST_FOLDS:
+                raise ValueError(
+                    f"that makes {count:,.0f} folds, and the limit is {MOST_FOLDS:,}; lower --folds"
+                )
+            blocks = (dealt == np.array(block)[:, None] for block in product(*map(range, sizes)))
+            for fold, inside in enumerate((each for each in blocks if each.all(axis=0).any()), 1):
+                yield repeat, fold, np.flatnonzero(~inside.any(axis=0)), np.flatnonzero(inside.all(axis=0))
+
+    def get_n_splits(
+        self, X: Table | None = None, y: ArrayLike | None = None, groups: Table | None = None
+    ) -> int:
+        """The number of folds in all, which depends on the data."""
+        if X is None:
+            raise ValueError("the number of folds depends on the data; give X, y and any groups")
+        return sum(1 for _ in self.split(X, y, groups))

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import special
 
 from ..runtime.types import Codes, Floats
+from .groups import class_counts
 from .scores import ranks
-from .splitters import class_counts
 
 RESAMPLES = 2000
 
@@ -21,7 +21,22 @@ SHARED_TRAINING = 2.5
 
 @dataclass(frozen=True)
 class Anova:
-    """`f` on `df` degrees of freedom, its `p`, and the partial eta squared."""
+    """The outcome of `anova`.
+
+    Attributes
+    ----------
+    f : float
+    df : (int, int)
+        Its degrees of freedom.
+    p : float
+    eta_squared : float
+        The partial eta squared.
+
+    Examples
+    --------
+    >>> Anova(12.0, (1, 2), 0.074, 0.86).df
+    (1, 2)
+    """
 
     f: float
     df: tuple[int, int]
@@ -38,6 +53,10 @@ def anova(scores: pd.DataFrame, metric: str, *, factor: str, subject: str = "spe
         A row for each level of `factor` and each `subject`. Further rows, such as folds, are averaged.
     metric, factor, subject : str
         The columns that hold the score, the fixed factor and the random factor.
+
+    Returns
+    -------
+    Anova
 
     Examples
     --------

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ..runtime.types import Floats
     from .passage import Passage
 
+    Reader = Callable[[pd.DataFrame, FeatureSettings], tuple[Floats, dict[int, str], FeatureSettings]]
+
 
 @dataclass(frozen=True)
 class FeatureSet:
@@ -59,7 +61,7 @@ class FeatureSet:
     version: int | None = None
     ear: "Ear | None" = None
     needs_bands: bool = False
-    read: "Callable[[pd.DataFrame, FeatureSettings], tuple[Floats, dict[int, str], FeatureSettings]] | None" = None
+    read: "Reader | None" = None
     logged: bool = False
     libraries: tuple[str, ...] = ()
 
@@ -116,7 +118,9 @@ def set_names(joined: str) -> tuple[str, ...]:
 def find_sets(sets: "str | FeatureSet | Iterable[str | FeatureSet]") -> list[FeatureSet]:
     """The sets in a list or in names such as `a+b`, each once."""
     items = [sets] if isinstance(sets, str | FeatureSet) else sets
-    found = [find_set(one) for item in items for one in (set_names(item) if isinstance(item, str) else [item])]
+    found = [
+        find_set(one) for item in items for one in (set_names(item) if isinstance(item, str) else [item])
+    ]
     if not found:
         raise ValueError(f"no feature set is named; choose from {', '.join(SETS)}")
     by_name = {each.name: each for each in found}

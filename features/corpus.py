@@ -23,7 +23,7 @@ from .recording import Measured, Measurer
 from .settings import FeatureSettings
 
 READING = 1
-"""The version of what comes before every set: decoding, level and passages. It is part of the cache's keys."""
+"""The version of what comes before every set: decoding, level and passages."""
 
 _version = cache(version)
 
@@ -54,7 +54,9 @@ def _unpack(entry: bytes, tokens: int) -> Measured:
     return Measured(np.frombuffer(values).reshape(tokens, -1), dict(json.loads(faults)))
 
 
-def _measure(measurer: Measurer, recording: Recording, request: Request, names: list[str]) -> dict[str, Measured]:
+def _measure(
+    measurer: Measurer, recording: Recording, request: Request, names: list[str]
+) -> dict[str, Measured]:
     return measurer(recording, request.times, names)
 
 
@@ -67,7 +69,9 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
 
     wanted, store = requests(tokens), Cache(run.cache)
     statuses = file_statuses(wanted, run)
-    definitions = {name: _definition(each, measurer.settings) for name, each in measurer.sets.items() if run.cache}
+    definitions = {
+        name: _definition(each, measurer.settings) for name, each in measurer.sets.items() if run.cache
+    }
     keys = {
         (rows[0], name): entry_key(path, statuses[path], channel, times, definition)
         for path, channel, rows, times in wanted

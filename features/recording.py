@@ -46,15 +46,23 @@ class Measurer:
         found = {name: Measured(np.zeros((len(times), self.widths[name])), dict(faults)) for name in names}
         if self.settings.isolated:
             for index, (first, last) in spans.items():
-                self._analyse(Clip(recording.read(first, last), recording.fs), {index: (0, last - first)}, found)
+                self._analyse(
+                    Clip(recording.read(first, last), recording.fs), {index: (0, last - first)}, found
+                )
         elif spans:
             self._analyse(recording, spans, found)
         return found
 
-    def _analyse(self, source: Readable, spans: dict[int, tuple[int, int]], found: dict[str, Measured]) -> None:
+    def _analyse(
+        self, source: Readable, spans: dict[int, tuple[int, int]], found: dict[str, Measured]
+    ) -> None:
         sets, indices = [self.sets[name] for name in found], list(spans)
-        with_bands = {each.ear: False for each in sets} | {each.ear: True for each in sets if each.needs_bands}
-        for passage, members, local in passages(source, np.array([*spans.values()]) / source.fs, self.settings):
+        with_bands = {each.ear: False for each in sets} | {
+            each.ear: True for each in sets if each.needs_bands
+        }
+        for passage, members, local in passages(
+            source, np.array([*spans.values()]) / source.fs, self.settings
+        ):
             rows = [indices[member] for member in members]
             heard = {ear: passage.through(ear, bands) for ear, bands in with_bands.items()}
             for each in sets:

@@ -31,7 +31,9 @@ class FeatureSettings:
     segment_tier: str | None = option(
         None, "The tier whose intervals `durations` measures. Default: the phones.", str, metavar="NAME"
     )
-    n_segments: int | None = option(None, "The segments that a token must have. Default: the commonest number.")
+    n_segments: int | None = option(
+        None, "The segments that a token must have. Default: the commonest number."
+    )
     fibre: str = option(
         "high", "The nerve fibres' spontaneous rate.", str, metavar="high|medium", convert=str.lower
     )

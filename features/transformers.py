@@ -50,7 +50,9 @@ class _Transformer(TransformerMixin, BaseEstimator):
         return find_set(self.features).on(self.ear) if self.ear else find_set(self.features)
 
     def _given(self) -> FeatureSettings:
-        own = {each.name: vars(self)[each.name] for each in fields(FeatureSettings) if each.name in vars(self)}
+        own = {
+            each.name: vars(self)[each.name] for each in fields(FeatureSettings) if each.name in vars(self)
+        }
         return replace(self.settings, **own) if self.settings else FeatureSettings(**own)
 
     def _settings(self) -> FeatureSettings:
@@ -84,7 +86,9 @@ class _Transformer(TransformerMixin, BaseEstimator):
         """
         declared, settings = self._set(), self._settings()
         if isinstance(X, str) or not hasattr(X, "__len__"):
-            raise ValueError(f"expected a token table or a list of arrays; for a path, call load_tokens({X!r})")
+            raise ValueError(
+                f"expected a token table or a list of arrays; for a path, call load_tokens({X!r})"
+            )
         if isinstance(X, pd.DataFrame) or declared.read:
             found = measure_tokens(tokens := _table(X), [declared], settings, _RUN)
             if len(faulty := np.flatnonzero(found.reasons)):

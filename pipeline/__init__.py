@@ -1,4 +1,4 @@
-"""Extraction over a corpus, cross-validation, tests of differences and saved models."""
+"""The things that a user does: extract, compare, train, predict and draw."""
 
 import lazy_loader
 

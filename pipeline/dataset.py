@@ -3,60 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from os import PathLike, fspath
-from os.path import basename
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from .. import pipeline
-from ..corpora import Corpus, class_labels, find_column, load_corpus, numeric_column
+from ..corpora import Corpus, Selection, class_labels, find_column, load_corpus, numeric_column
+from ..corpora.columns import SPEAKER_COLUMNS, usual_column
+from ..features.settings import FeatureSettings
 from ..runtime import StrPath
-from ..runtime.tables import beside
+from ..runtime.options import Run
+from ..runtime.skipped import set_aside
+from .extraction import Extraction, extract_features, normalise_by
+from .options import FeatureOptions
+from .recipe import CUES, Recipe
 
-if TYPE_CHECKING:
-    from ..features import FeatureSettings
-    from .extraction import Extraction
+Source = StrPath | pd.DataFrame | Corpus | Extraction
 
-    Source = StrPath | pd.DataFrame | Corpus | Extraction
-
-Names = str | Iterable[str] | None
-
-SPEAKER_COLUMNS = ("speaker", "talker", "subject", "participant")
 MOST_CLASSES = 500
 
 # The z-score of one token is 0, and those of two are -1 and 1, whatever was said.
 FEWEST_TO_NORMALISE = 4
-
-
-def listed(names: Names) -> list[str]:
-    """Names given singly, as a list or joined by commas, each once."""
-    items = [names] if isinstance(names, str) else names or []
-    return list(dict.fromkeys(part.strip() for item in items for part in item.split(",") if part.strip()))
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How tokens become a classifier's input. A model file holds it, so that `predict` does the same."""
-
-    features: list[str]
-    cues: list[str]
-    log: bool
-    speaker: str | None
-    context: list[str]
-    normalise: str | None
-    settings: "FeatureSettings | None"
-
-    @property
-    def audio_sets(self) -> list[str]:
-        """The feature sets that come from the recordings."""
-        parts = (part for name in self.features for part in name.split("+"))
-        return [part for part in dict.fromkeys(parts) if part != "cues"]
-
-    @property
-    def covariates(self) -> list[str]:
-        """The text columns that a listener is told."""
-        return list(dict.fromkeys([self.speaker, *self.context] if self.speaker else self.context))
 
 
 @dataclass(frozen=True)
@@ -71,66 +38,86 @@ class Dataset:
     tokens: pd.DataFrame
     values: pd.DataFrame
     skipped: pd.DataFrame
-    inputs: list[Any]
-    selection: dict[str, Any]
-    sets: dict[str, list[str]] = field(default_factory=dict)
-    settings: "FeatureSettings | None" = None
-    """Those of features that were extracted beforehand."""
+    inputs: list[StrPath]
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    """The columns of each set in `values`."""
+    extraction: Extraction | None = None
+    """The source, if its features were extracted beforehand."""
 
     @classmethod
-    def open(cls, source: "Source", selection: dict[str, Any] | None = None) -> "Dataset":
+    def open(cls, source: Source, selection: Selection) -> "Dataset":
         """List the tokens of a source, without opening its audio."""
         name = fspath(source) if isinstance(source, str | PathLike) else "the token table"
-        if isinstance(source, str | PathLike | pd.DataFrame):
-            source = load_corpus(source, **(selection or {}))
-        elif selection:
+        if not isinstance(source, Corpus | Extraction):
+            source = load_corpus(source, selection=selection)
+        elif selection.given:
             raise ValueError("these tokens are already selected; give the selection to load_corpus")
         tokens = source.tokens.reset_index(drop=True)
         inputs = [*source.inputs, *(tokens["path"].unique() if "path" in tokens else [])]
         if isinstance(source, Corpus):
-            return cls(name, tokens, tokens[[]], source.skipped, inputs, selection or {})
-        sets = {
-            key: source.columns(key)
-            for key in dict.fromkeys(c.split(".")[0] for c in source.features.columns)
-        }
-        features = source.features.reset_index(drop=True)
-        return cls(name, tokens, features, source.skipped, inputs, {}, sets, source.settings)
+            return cls(name, tokens, tokens[[]], source.skipped, inputs)
+        parts = {key: source.columns(key) for key in source.sets}
+        return cls(
+            name, tokens, source.features.reset_index(drop=True), source.skipped, inputs, parts, source
+        )
 
     def find(self, name: str) -> str:
         """The column that the user means by `name`."""
         return find_column(self.tokens, name, self.name)
 
     def usual(self, *names: str) -> str | None:
-        """The first column that has one of these names, in any case, and is not empty."""
-        for name in names:
-            for column in self.tokens.columns:
-                if str(column).casefold() == name and self.tokens[column].fillna("").ne("").any():
-                    return column
-        return None
+        """The first column that has one of these names, and is not empty."""
+        return usual_column(self.tokens, *names)
 
-    @property
-    def synthetic(self) -> bool:
-        """Whether a column or the recordings' names say that the data is synthetic."""
-        if self.usual("synthetic"):
-            return True
-        return "path" in self.tokens and all(basename(p).startswith("synthetic") for p in self.tokens["path"])
+    def settled(self, wanted: FeatureSettings | None) -> FeatureSettings | None:
+        """The settings to measure under. Features that were extracted beforehand must have the `wanted`."""
+        if self.extraction is None:
+            return wanted
+        held = self.extraction.settings
+        for name, value in vars(wanted).items() if wanted else ():
+            if value != getattr(held, name) and (name, value) != ("n_segments", None):
+                raise ValueError(
+                    f"these features were extracted with other settings: {name} is {getattr(held, name)!r}, "
+                    f"not {value!r}; extract them again, or pass the tokens instead"
+                )
+        return held
+
+    def recipe(self, label: str, options: FeatureOptions, settings: FeatureSettings | None) -> Recipe:
+        """Check the user's choices against the table, and fill in the defaults."""
+        cues, context = (
+            tuple(dict.fromkeys(map(self.find, names))) for names in (options.cues, options.context)
+        )
+        normalise = self.find(options.normalise) if options.normalise else None
+        speaker = self.find(options.speaker) if options.speaker else self.usual(*SPEAKER_COLUMNS)
+        for option, columns in {"--cues": cues, "--context": context, "--normalise": [normalise]}.items():
+            if label in columns:
+                raise ValueError(
+                    f"{self.name}: {label!r} is the label, so {option} would give the answer away"
+                )
+        speaker = None if speaker == label else speaker
+        options = replace(options, cues=cues, context=context, normalise=normalise, speaker=speaker)
+        return Recipe.of(options, self.settled(settings), self.extraction.sets if self.extraction else {})
 
     def columns(self, features: str) -> list[str]:
-        """The columns of a feature set, or of several joined by `+`."""
-        return [column for part in features.split("+") for column in self.sets[part]]
+        """The columns of a feature set, or of several joined by `+`. A transformer has none yet."""
+        return [column for part in features.split("+") for column in self.parts.get(part, [])]
 
-    def without(self, unusable: Any, reason: str) -> "Dataset":
+    def without(self, unusable: ArrayLike, reason: str) -> "Dataset":
         """Set tokens aside, listing the reason."""
         unusable = np.asarray(unusable)
         if not unusable.any():
             return self
         if unusable.all():
             raise ValueError(f"{self.name}: no token is left to use: {reason}")
-        rows = self.tokens[unusable]
-        rows = beside(rows, pd.DataFrame({"reason": [reason] * len(rows)}))
-        skipped = pd.concat([self.skipped, rows]) if len(self.skipped) else rows
-        skipped = skipped[[*skipped.columns.drop("reason"), "reason"]].reset_index(drop=True)
-        return replace(self, tokens=self.tokens[~unusable], values=self.values[~unusable], skipped=skipped)
+        tokens, skipped = set_aside(self.tokens, np.where(unusable, reason, ""), self.skipped)
+        return replace(self, tokens=tokens, values=self.values[~unusable], skipped=skipped)
+
+    def labelled(self, label: str, recipe: Recipe, *, complete: bool, per: str | None = None) -> "Dataset":
+        """Add all that needs no audio: the cues, the classes, and the other text columns."""
+        data = self.with_cues(recipe, complete=complete)
+        data = data.with_text([label, per, recipe.normalise], required=True).with_text(recipe.covariates)
+        data.classes(label)
+        return data
 
     def with_text(self, columns: Iterable[str | None], *, required: bool = False) -> "Dataset":
         """Add text columns to `values`. If they are `required`, a token with a blank is set aside."""
@@ -164,43 +151,44 @@ class Dataset:
                     f"{self.name}: --log needs positive cues, but {cue!r} is zero or less in "
                     f"{(values <= 0).sum()} of {len(values)} rows"
                 )
-            cues[f"cues.{cue}"] = np.log(values) if recipe.log else values
-        data = replace(self, values=self.values.assign(**cues), sets={**self.sets, "cues": list(cues)})
+            cues[f"{CUES}.{cue}"] = np.log(values) if recipe.log else values
+        data = replace(self, values=self.values.assign(**cues), parts={**self.parts, CUES: list(cues)})
         for cue in recipe.cues if complete else []:
-            reason = f"its {cue} is missing, and the RVM and SVM need every cue"
-            data = data.without(data.values[f"cues.{cue}"].isna(), reason)
+            reason = f"its {cue} is missing, and only the listeners can do without a cue"
+            data = data.without(data.values[f"{CUES}.{cue}"].isna(), reason)
         return data.without(data.values[list(cues)].isna().all(axis=1), "it has no value for any cue")
 
-    def with_audio(self, recipe: Recipe, **running: Any) -> tuple["Dataset", Recipe]:
-        """Extract the sets that are still missing. The recipe comes back with its settings resolved."""
-        sets = [name for name in recipe.audio_sets if name not in self.sets]
+    def with_features(self, recipe: Recipe, run: Run) -> tuple["Dataset", Recipe]:
+        """Measure the sets that are still missing, and normalise. The recipe's settings come back filled in."""
+        sets = [each for name, each in recipe.sets.items() if name not in self.parts]
         if not sets:
-            return self, recipe
+            return self._normalised(recipe), recipe
         if "path" not in self.tokens:
             raise ValueError(
-                f"{self.name}: there is no path column, so no audio for {sets[0]}; "
+                f"{self.name}: there is no path column, so no audio for {sets[0].name}; "
                 "name the numeric columns with --cues"
             )
         corpus = Corpus(self.tokens.reset_index(drop=True), self.skipped, ())
-        found = pipeline.extract_features(corpus, sets, recipe.settings, **running)
+        found = extract_features(corpus, sets, recipe.settings, run=run)
         rows = found.tokens.index.to_numpy()
         values = self.values.iloc[rows]
-        return replace(
+        data = replace(
             self,
             tokens=self.tokens.iloc[rows],
             values=pd.concat([values, found.features.set_axis(values.index)], axis=1),
             skipped=found.skipped,
-            sets={**self.sets, **{name: found.columns(name) for name in sets}},
-        ), replace(recipe, settings=found.settings)
+            parts=self.parts | {name: found.columns(name) for name in found.sets},
+        )
+        return data._normalised(recipe), replace(recipe, settings=found.settings)
 
-    def normalised(self, recipe: Recipe) -> "Dataset":
+    def _normalised(self, recipe: Recipe) -> "Dataset":
         """Turn every feature into z-scores within the groups of the column that the recipe names."""
         if (by := recipe.normalise) is None:
             return self
         few = self.values.groupby(by)[by].transform("size") < FEWEST_TO_NORMALISE
         data = self.without(few, f"its {by} has under {FEWEST_TO_NORMALISE} tokens, too few to normalise")
-        columns = [column for part in data.sets.values() for column in part]
-        scores = pipeline.normalise_by(data.values[columns], data.values[by])
+        columns = [column for part in data.parts.values() for column in part]
+        scores = normalise_by(data.values[columns], data.values[by])
         return replace(data, values=pd.concat([data.values.drop(columns=columns), scores], axis=1))
 
     def classes(self, label: str) -> list[str]:
@@ -216,39 +204,3 @@ class Dataset:
                 "which is too many for classes; check --label"
             )
         return classes
-
-
-def make_recipe(
-    data: Dataset,
-    label: str,
-    *,
-    features: Names,
-    cues: Names,
-    log: bool,
-    speaker: str | None,
-    context: Names,
-    normalise: str | None,
-    settings: "FeatureSettings | None",
-) -> Recipe:
-    """Check the user's choices against the table, and fill in the defaults."""
-    cues, context = (list(dict.fromkeys(map(data.find, listed(names)))) for names in (cues, context))
-    sets = listed("+".join(listed(name.lower().split("+"))) for name in listed(features))
-    named = any("cues" in name.split("+") for name in sets)
-    if (named or log) and not cues:
-        raise ValueError(f"{'--log' if log else '-f cues'} needs --cues, to name the numeric columns")
-    if cues and not named:
-        sets.append("cues")
-    normalise = data.find(normalise) if normalise else None
-    speaker = data.find(speaker) if speaker else data.usual(*SPEAKER_COLUMNS)
-    for option, columns in {"--cues": cues, "--context": context, "--normalise": [normalise]}.items():
-        if label in columns:
-            raise ValueError(f"{data.name}: {label!r} is the label, so {option} would give the answer away")
-    return Recipe(
-        features=sets or list(data.sets) or ["auditory"],
-        cues=cues,
-        log=log,
-        speaker=None if speaker == label else speaker,
-        context=context,
-        normalise=normalise,
-        settings=data.settings or settings,
-    )

@@ -1,38 +1,61 @@
-"""The events of whole recordings, as a table and as TextGrids."""
+"""`prominence`: the events of whole recordings, as a table and as TextGrids."""
 
 import os
-import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from ..auditory import Prominence, Sound, sound_events
-from ..corpora import AudioError, Corpus, FatalAudioError, Interval, Tier, find_annotation, is_silence, load_corpus, open_audio, write_table, write_textgrid
-from ..features.sets.durations import annotation_of, text_column
-from ..features.recording import Request, requests
+from ..auditory import Ear, Prominence, Sound, find_events
+from ..auditory.rhythm import envelope, sketch_ear
+from ..corpora import (
+    Corpus,
+    Interval,
+    Recording,
+    Selection,
+    Tier,
+    find_annotation,
+    is_silence,
+    load_corpus,
+    write_textgrid,
+)
+from ..corpora.annotations import annotation_of
+from ..corpora.recordings import Request, file_statuses, requests, text_column, visit_recordings
+from ..features.settings import FeatureSettings
 from ..runtime import StrPath
-from ..runtime.options import Run
+from ..runtime.options import Run, takes_options
 from ..runtime.output import protect_inputs, staged_folder
-from ..runtime.progress import Progress, silent
-from ..runtime.skipped import with_skipped
-from ..runtime.tables import check_table_name
-from ..runtime.types import Floats
-from ..runtime.wording import cause
-from ..runtime.workers import run_tasks
-from .extraction import file_statuses, with_faults
+from ..runtime.skipped import set_aside, with_skipped
+from ..runtime.tables import check_table_name, write_table
+from ..runtime.types import Codes, Floats
+from .extraction import require_one
 
 _SCORED = {"words": "word", **dict.fromkeys(["syllables", "syllable", "syll", "syl", "mas"], "syllable")}
 
 
 @dataclass(frozen=True)
 class Events:
-    """The events of a corpus, and the recordings that could not be used."""
+    """The outcome of `corpus_events`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each event.
+    skipped : DataFrame
+        The tokens whose recordings could not be used, and why.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("beat.wav", np.sin(np.arange(8000)) * np.hanning(8000) / 2, 16000)
+    >>> corpus_events("beat.wav").skipped.empty
+    True
+    """
 
     table: pd.DataFrame
     skipped: pd.DataFrame
@@ -40,20 +63,12 @@ class Events:
 
 @dataclass(frozen=True)
 class _Task:
-    request: Request
     speaker: str
     annotation: str
     textgrid: Path | None  # to write
 
 
-@dataclass
-class _Heard:
-    columns: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    fault: AudioError | None = None
-
-
-def _holders(events: Prominence, intervals: Sequence[Interval]) -> Any:
+def _holders(events: Prominence, intervals: Sequence[Interval]) -> Codes:
     """For each event, the index of the interval that holds its centre, or -1."""
     starts, ends = np.array([each[:2] for each in intervals]).reshape(-1, 2).T
     index = np.searchsorted(starts, events.centres, side="right") - 1
@@ -61,7 +76,24 @@ def _holders(events: Prominence, intervals: Sequence[Interval]) -> Any:
 
 
 def interval_scores(events: Prominence, intervals: Sequence[Interval]) -> Floats:
-    """The prominence of words or syllables, in order of time: the sum of the scores of their events."""
+    """The prominence of words or syllables: the sum of the scores of their events.
+
+    Parameters
+    ----------
+    events : Prominence
+    intervals : list of Interval
+        In order of time.
+
+    Returns
+    -------
+    ndarray of shape (intervals,)
+
+    Examples
+    --------
+    >>> events = find_events(1000 * np.eye(1000)[200])
+    >>> interval_scores(events, [Interval(0, 0.5, "ba"), Interval(0.5, 1, "")]) > 0
+    array([ True, False])
+    """
     return np.bincount(_holders(events, intervals) + 1, events.scores, len(intervals) + 1)[1:].astype(float)
 
 
@@ -74,24 +106,26 @@ def _unused(name: str, taken: set[str]) -> str:
     return free
 
 
-def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
-    path, channel = task.request.path, task.request.channel
+def _events(ear: Ear, settings: FeatureSettings, sound: Sound) -> Prominence:
+    drive, start = envelope(
+        sound, ear, settings.n_channels, settings.level, settings.calibration, settings.fibre
+    )
+    return find_events(drive, start=start)
+
+
+def _hear(ear: Ear, settings: FeatureSettings, recording: Recording, request: Request, task: _Task) -> dict:
+    """The columns of a recording's events. Its TextGrid is written on the way."""
+    events, duration = _events(ear, settings, Sound.reading(recording)), recording.frames / recording.fs
     try:
-        with open_audio(path, channel) as recording:
-            events = sound_events(Sound.reading(recording), cochlea=cochlea, calibration=calibration)
-            duration, heard = recording.frames / recording.fs, _Heard(warnings=list(recording.warnings))
-    except AudioError as error:
-        return _Heard(fault=error)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
-    try:
-        tiers = annotation_of(path, task.annotation)
+        tiers = annotation_of(request.path, task.annotation)
     except ValueError as error:
         tiers = []
-        heard.warnings.append(f"{path}: its annotation is left out: {error}")
+        recording.warnings.append(f"{request.path}: its annotation is left out: {error}")
+    own = {"path": request.path, "channel": request.channel, "speaker": task.speaker}
     times = events.times.clip(0, duration).round(6)
     parents = pd.arrays.IntegerArray(events.parents + 1, events.parents < 0)
-    heard.columns = {
+    columns = {
+        **{name: value for name, value in own.items() if value},
         "event": np.arange(1, len(events) + 1),
         "time": times,
         "score": events.scores,
@@ -99,7 +133,7 @@ def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
         "width": events.lifetimes.round(6),
     }
     # With a channel for each speaker, the other speakers' words are not in this channel.
-    shared = channel is None or not any(tier.speaker == task.speaker for tier in tiers)
+    shared = request.channel is None or not any(tier.speaker == task.speaker for tier in tiers)
     added, names = [], {tier.name.casefold() for tier in tiers}
     for tier in tiers:
         if (
@@ -109,8 +143,8 @@ def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
         ):
             spoken = [each for each in tier.intervals if not is_silence(each.label)]
             labels = np.array([*(each.label for each in spoken), ""], object)[_holders(events, spoken)]
-            earlier = heard.columns.get(_SCORED[tier.role], labels)
-            heard.columns[_SCORED[tier.role]] = np.where(earlier == "", labels, earlier)
+            earlier = columns.get(_SCORED[tier.role], labels)
+            columns[_SCORED[tier.role]] = np.where(earlier == "", labels, earlier)
             scores = zip(spoken, interval_scores(events, spoken), strict=True)
             scored = [each._replace(label=f"{score:.1f}") for each, score in scores]
             added.append(Tier(_unused(f"{tier.name} score", names), scored))
@@ -121,7 +155,7 @@ def _hear(cochlea: bool, calibration: float | None, task: _Task) -> _Heard:
         added.append(Tier(_unused("events", names), points, "point", 0.0, duration))
         task.textgrid.parent.mkdir(parents=True, exist_ok=True)
         write_textgrid([*tiers, *added], task.textgrid)
-    return heard
+    return columns
 
 
 def _textgrid_names(wanted: Sequence[Request]) -> Iterator[str]:
@@ -134,44 +168,49 @@ def _textgrid_names(wanted: Sequence[Request]) -> Iterator[str]:
         yield _unused(stem + (f"_channel{channel}" if several and channel else ""), taken) + ".TextGrid"
 
 
-def _table(tasks: Iterable[_Task], heard: Iterable[_Heard]) -> pd.DataFrame:
-    frames = []
-    for task, found in zip(tasks, heard, strict=True):
-        own = {"path": task.request.path, "channel": task.request.channel, "speaker": task.speaker}
-        if found.columns:
-            frames.append(pd.DataFrame({name: value for name, value in own.items() if value} | found.columns))
-    table = pd.concat(frames, ignore_index=True)
-    return table.astype({"channel": "Int64"}) if "channel" in table else table
-
-
+@takes_options
 def corpus_events(
     source: StrPath | pd.DataFrame | Corpus,
     *,
     cochlea: bool = True,
-    calibration: float | None = None,
+    ear: str | Ear = "meddis",
     output: StrPath | None = None,
     textgrids: StrPath | None = None,
-    jobs: int | None = None,
-    keep_going: bool = False,
-    progress: Progress = silent,
+    settings: Annotated[FeatureSettings, "level", "calibration", "n_channels", "fibre"],
+    selection: Selection,
+    run: Annotated[Run, "jobs", "keep_going", "progress"],
 ) -> Events:
     """Find the events of each whole recording that a source names.
 
     Parameters
     ----------
+    source : path, DataFrame or Corpus
+    cochlea, ear
+        As for `auditory.prominence`.
     output : path, optional
         Write the table there as well.
     textgrids : path, optional
         Write new TextGrids into this folder: the recording's own tiers, a score for each word and
         syllable, and a tier of events.
+    settings, selection, run : optional
+        The options below, as whole groups.
 
-    The other parameters are those of `auditory.prominence` and `extract_features`.
+    Returns
+    -------
+    Events
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("beat.wav", np.sin(np.arange(8000)) * np.hanning(8000) / 2, 16000)
+    >>> corpus_events("beat.wav").table.columns[-5:].tolist()
+    ['event', 'time', 'score', 'parent', 'width']
     """
-    corpus = source if isinstance(source, Corpus) else load_corpus(source)
+    corpus, listener = load_corpus(source, selection=selection), sketch_ear(cochlea, ear)
     if output is not None:
         check_table_name(output)
     wanted = requests(corpus.tokens)
-    file_statuses(wanted, keep_going)
+    statuses = file_statuses(wanted, run)
     speakers, annotations = (text_column(corpus.tokens, name) for name in ("speaker", "annotation"))
     owned = [annotations[each.rows[0]] or find_annotation(each.path) for each in wanted]
     inputs = [*corpus.inputs, *(request.path for request in wanted), *filter(None, owned)]
@@ -179,27 +218,26 @@ def corpus_events(
     if textgrids is not None:
         protect_inputs((Path(textgrids, name) for name in names), inputs)
     with ExitStack() as stack:
-        stage = None if textgrids is None else stack.enter_context(staged_folder(textgrids))
-        tasks = []
+        stage, jobs = None if textgrids is None else stack.enter_context(staged_folder(textgrids)), []
         for request, name in zip(wanted, names, strict=True):
             heard_here = {speakers[row] for row in request.rows}
             speaker = heard_here.pop() if len(heard_here) == 1 else ""
-            tasks.append(_Task(request, speaker, annotations[request.rows[0]], stage and stage / name))
-        heard, faults = [_Heard()] * len(tasks), {}
-        for done, (index, found) in enumerate(
-            run_tasks(partial(_hear, cochlea, calibration), tasks, Run(jobs)), 1
-        ):
-            heard[index], request = found, wanted[index]
-            for warning in found.warnings:
-                warnings.warn(warning, stacklevel=2)
-            if isinstance(found.fault, FatalAudioError) and not keep_going:
-                raise found.fault
-            if found.fault:
-                faults |= dict.fromkeys(request.rows, cause(found.fault, request.path))
-            progress("Finding events", done, len(tasks))
-        skipped = with_faults(corpus, faults)
-        events = Events(_table(tasks, heard), skipped)
+            jobs.append((request, _Task(speaker, annotations[request.rows[0]], stage and stage / name)))
+        work, warm_up = (
+            partial(_hear, listener, settings),
+            partial(_events, listener, settings, Sound.of([0.0], 16000)),
+        )
+        tables, reasons = {}, np.full(len(corpus.tokens), "", object)
+        for visits in visit_recordings(work, jobs, statuses, run, "Finding events", warm_up):
+            for visit in visits:
+                reasons[visit.request.rows] = visit.fault
+                if visit.value:
+                    tables[visit.request.rows[0]] = pd.DataFrame(visit.value)
+        require_one(corpus.tokens, reasons)
+        table = pd.concat([tables[row] for row in sorted(tables)], ignore_index=True)
+        table = table.astype({"channel": "Int64"}) if "channel" in table else table
+        events = Events(table, set_aside(corpus.tokens, reasons, corpus.skipped)[1])
         if output is not None:
-            with with_skipped(output, skipped, inputs):
+            with with_skipped(output, events.skipped, inputs):
                 write_table(events.table, output)
     return events

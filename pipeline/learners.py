@@ -1,48 +1,80 @@
-"""The classifiers that the commands know by name, each with the scaling that it needs."""
+"""A classifier fitted to features, with the scaling that it needs and any transformers before it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, clone
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
-from .. import classifiers
+from ..classifiers.catalogue import CLASSIFIERS, Classifier, Task
 from ..runtime.types import Codes, Floats
-from .dataset import Recipe
-from .listeners import LISTENERS, make_listener
+from .recipe import Recipe, named
 
-# By name, so that a run imports only the machines it uses.
-MACHINES = {
-    "rvm": "RVMClassifier",
-    "rvm-cv": "RVMClassifier",
-    "svm": "SVMClassifier",
-    "rvm-em": "EMRVMClassifier",
-}
-
-# These listeners adjust to each speaker and context from the unlabelled tokens that they are given.
-ADAPTING = ("centred", "compensator")
+Fitted = Any
+"""A scikit-learn estimator. Which methods it has is known only when it runs."""
 
 
-def estimator_class(name: str) -> Any:
-    """The estimator behind a name such as `rvm`."""
-    if name in MACHINES:
-        return getattr(classifiers, MACHINES[name])
-    if name in LISTENERS:
-        return LISTENERS[name]
-    raise ValueError(f"unknown classifier {name!r}; choose from {', '.join([*MACHINES, *LISTENERS])}")
+def _declared(name: str, estimator: BaseEstimator) -> Classifier:
+    """A user's classifier. One that gives no probabilities gets Platt's, from its training data."""
+    described = f"{name} was {' '.join(repr(estimator).split())}, on standardised features."
+    if not hasattr(estimator, "predict_proba"):
+        from sklearn.calibration import CalibratedClassifierCV
+
+        estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
+        described += " Its scores became probabilities by Platt's method, inside the training fold."
+    return Classifier(name, name, described, lambda task: clone(estimator))  # pyright: ignore[reportArgumentType]
 
 
-def check_classifiers(names: list[str], recipe: Recipe) -> None:
-    """Refuse an unknown classifier, or an option that none of them would use, before any work is done."""
-    for name in names:
-        if name not in MACHINES:
-            estimator_class(name)
-            make_listener(name, [], speaker=recipe.speaker, context=recipe.context, seed=0)
-    if recipe.context and all(name in MACHINES for name in names):
-        raise ValueError(f"--context is for the listeners: add -c with one of {', '.join(LISTENERS)}")
+def find_classifiers(chosen: Iterable[object], recipe: Recipe) -> dict[str, Classifier]:
+    """Look up classifiers, and refuse an option that none of them would use before any work is done."""
+    found: dict[str, Classifier] = {}
+    for item in chosen:
+        if isinstance(item, str):
+            item = CLASSIFIERS[item]
+        elif not isinstance(item, Classifier):
+            item = _declared(*named(item, {*found, *CLASSIFIERS}))
+        item.make(Task([], [], recipe.speaker, list(recipe.context)))
+        found[item.name] = item
+    if recipe.context and not any(each.listener for each in found.values()):
+        listeners = ", ".join(name for name in CLASSIFIERS if CLASSIFIERS[name].listener)
+        raise ValueError(f"--context is for the listeners: add -c with one of {listeners}")
+    return found
+
+
+def _seeded(estimator: Fitted, seed: int, *, unset_only: bool) -> Fitted:
+    parameters = estimator.get_params()
+    names = [name for name in parameters if name.rpartition("__")[2] == "random_state"]
+    return estimator.set_params(
+        **{name: seed for name in names if not unset_only or parameters[name] is None}
+    )
+
+
+def fit_transformers(
+    recipe: Recipe, features: str, tokens: pd.DataFrame, labels: np.ndarray, seed: int
+) -> dict[str, Fitted]:
+    """Fit a copy of each of the user's transformers in `features` to training tokens."""
+    own = {name: recipe.transformers[name] for name in features.split("+") if name in recipe.transformers}
+    return {
+        name: _seeded(clone(each), seed, unset_only=True).fit(tokens, labels) for name, each in own.items()
+    }
+
+
+def transformed(
+    transformers: Mapping[str, Fitted], tokens: pd.DataFrame, values: pd.DataFrame
+) -> tuple[pd.DataFrame, list[str]]:
+    """`values` with what the fitted transformers make of the same tokens, and the columns that adds."""
+    added = []
+    for name, transformer in transformers.items():
+        made = transformer.transform(tokens)
+        made = np.asarray(made.toarray() if sparse.issparse(made) else made, float).reshape(len(tokens), -1)
+        added.append(pd.DataFrame(made, values.index).add_prefix(f"{name}."))
+    columns = [column for part in added for column in part.columns]
+    return pd.concat([values, *added], axis=1) if added else values, columns
 
 
 def predicted_columns(probabilities: Floats, classes: list[str]) -> pd.DataFrame:
@@ -54,18 +86,18 @@ def predicted_columns(probabilities: Floats, classes: list[str]) -> pd.DataFrame
 
 @dataclass(frozen=True)
 class Learner:
-    """A fitted classifier. A machine has the `mean` and `scale` of its training data; a listener has none."""
+    """A fitted classifier. A listener has no `mean` and `scale`; others have those of their training data."""
 
-    name: str
+    classifier: Classifier
     columns: list[str]
-    estimator: Any
+    estimator: Fitted
     mean: Floats | None = None
     scale: Floats | None = None
 
     @classmethod
     def fit(
         cls,
-        name: str,
+        classifier: Classifier,
         frame: pd.DataFrame,
         labels: np.ndarray,
         *,
@@ -74,24 +106,27 @@ class Learner:
         groups: Codes | None,
         seed: int,
     ) -> "Learner":
-        """Fit the classifier `name` to the `columns` of `frame`, which also holds speaker and context.
+        """Fit a classifier to the `columns` of `frame`, which also holds speaker and context.
 
-        A machine that tunes itself holds out whole `groups`, so that it tunes for new ones.
+        One that tunes itself holds out whole `groups`, so that it tunes for new ones.
         """
-        if name not in MACHINES:
-            told = {
-                "speaker": recipe.speaker,
-                "context": recipe.context,
-                "normalised": bool(recipe.normalise),
-            }
-            return cls(name, columns, make_listener(name, columns, seed=seed, **told).fit(frame, labels))
-        machine = estimator_class(name)(**({"gamma": "cv"} if name == "rvm-cv" else {}))
-        if "random_state" in machine.get_params():
-            machine.set_params(random_state=seed)
+        on_logs = (
+            () if recipe.normalise else tuple(f"{name}." for name, each in recipe.sets.items() if each.logged)
+        )
+        logged = [column for column in columns if column.startswith(on_logs)]
+        estimator = classifier.make(Task(columns, logged, recipe.speaker, list(recipe.context)))
+        estimator = _seeded(estimator, seed, unset_only=classifier.name not in CLASSIFIERS)
+        if classifier.listener:
+            return cls(classifier, columns, estimator.fit(frame, labels))
         scaler = StandardScaler()
         x = scaler.fit_transform(frame[columns].to_numpy(dtype=float))
-        machine.fit(x, labels, **({"groups": groups} if has_fit_parameter(machine, "groups") else {}))
-        return cls(name, columns, machine, np.asarray(scaler.mean_), np.asarray(scaler.scale_))
+        estimator.fit(x, labels, **({"groups": groups} if has_fit_parameter(estimator, "groups") else {}))
+        return cls(classifier, columns, estimator, np.asarray(scaler.mean_), np.asarray(scaler.scale_))
+
+    @property
+    def kept(self) -> Codes | None:
+        """The training rows that are decision vectors, if the classifier has such."""
+        return getattr(self.estimator, "vector_indices_", None)
 
     def probabilities(self, frame: pd.DataFrame, classes: Sequence[str]) -> Floats:
         """The probability of each of `classes`; one that the training data lacked has none."""
@@ -100,7 +135,7 @@ class Learner:
             x = (frame[self.columns].to_numpy(dtype=float) - self.mean) / self.scale
         known = self.estimator.predict_proba(x)
         if not np.isfinite(known).all():
-            raise ValueError(f"{self.name} gave probabilities that are not numbers")
+            raise ValueError(f"{self.classifier.name} gave probabilities that are not numbers")
         result = np.zeros((len(frame), len(classes)))
         result[:, [classes.index(label) for label in self.estimator.classes_]] = known
         return result

@@ -4,18 +4,21 @@ import warnings
 from collections.abc import Sequence
 from math import nan
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
+import pandas as pd
 
-from ..auditory import centre_frequencies, smooth_envelope
-from ..auditory.cochlea import FRAME_RATE, HIGH, LOW
+from ..auditory import Ear, find_ear, smooth_envelope
+from ..auditory.response import FRAME_RATE
 from ..auditory.sound import RATE
-from ..corpora import find_tier, open_audio, sample_span
+from ..corpora import Selection, find_tier, load_corpus, open_audio, sample_span
+from ..corpora.annotations import annotation_of
+from ..corpora.recordings import requests, text_column
 from ..features import FeatureSettings
-from ..features.sets.durations import annotation_of
 from ..features.passage import passages
 from ..runtime import StrPath
+from ..runtime.options import takes_options
 from ..runtime.output import protect_inputs, staged_file
 
 if TYPE_CHECKING:
@@ -26,33 +29,53 @@ LONGEST = 600.0
 _MOST_TIERS = 12
 
 
+@takes_options
 def plot_recording(
     audio: StrPath,
     *,
     start: float | None = None,
     end: float | None = None,
-    channel: int | None = None,
     tiers: Sequence[str] | None = None,
-    calibration: float | None = None,
+    ear: str | Ear = "meddis",
     output: StrPath | None = None,
+    settings: Annotated[FeatureSettings, "level", "calibration", "n_channels", "fibre"],
+    selection: Annotated[Selection, "channel", "annotations"],
 ) -> "Figure":
     """Waveform, cochleagram, and rhythmograms with and without the cochlea, over the annotation's labels.
 
     Parameters
     ----------
+    audio : path
     start, end : float, optional
         The stretch to draw. It is analysed in the context of its recording.
     tiers : list of str, optional
         The tiers to show; by default the first twelve.
+    ear : str or Ear
+        The ear that stands for the cochlea.
     output : path, optional
         Save the figure there as well, as PNG, SVG or PDF.
+    settings, selection : optional
+        The options below, as whole groups.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("beat.wav", np.sin(np.arange(8000)) * np.hanning(8000) / 2, 16000)
+    >>> figure = plot_recording("beat.wav", end=0.4, output="beat.png")
     """
     from ..reports import ear_figure, figure_format, save_figure
 
     if output is not None:
         figure_format(output)
         protect_inputs([output], [audio])
-    with open_audio(audio, channel) as recording:
+    if not (cochlea := find_ear(ear)).has_bands:
+        raise ValueError(f"the ear {cochlea.name} has no bands to draw")
+    token = load_corpus(pd.DataFrame({"path": [str(audio)]}), selection=selection).tokens
+    with open_audio(audio, requests(token)[0].channel) as recording:
         fs = recording.fs
         try:
             first, last = sample_span(
@@ -62,15 +85,14 @@ def plot_recording(
                 raise ValueError(
                     f"a picture shows 10 ms to {LONGEST:g} s; choose a stretch with --start and --end"
                 )
-            own = annotation_of(str(audio))
+            own = annotation_of(str(audio), text_column(token, "annotation")[0])
             shown = [find_tier(own, name) for name in tiers] if tiers else own[:_MOST_TIERS]
         except ValueError as error:
             raise ValueError(f"{audio}: {error}") from None
         start, end = first / fs, last / fs
-        passage = next(
-            passages(recording, np.array([[start, end]]), FeatureSettings(calibration=calibration), True)
-        )[0]
-        waveform, response, envelope_ncm = recording.read(first, last), passage.response, passage.envelope_ncm
+        passage = next(passages(recording, np.array([[start, end]]), settings))[0]
+        waveform, response = recording.read(first, last), passage.through(cochlea).response
+        envelope_ncm = passage.through(find_ear("rectifier"), with_bands=False).response.summed
         for warning in recording.warnings:
             warnings.warn(warning, stacklevel=2)
 
@@ -83,14 +105,13 @@ def plot_recording(
     }
     times = (np.arange(len(response.rate)) + 0.5) / FRAME_RATE + offset
     inside = slice(*np.searchsorted(times, [start, end]))
-    centres = centre_frequencies(passage.settings.n_channels, LOW, HIGH)
     labels = {}
     for tier in shown:
         labels[tier.name + " " * sum(name.rstrip() == tier.name for name in labels)] = tier.intervals
     figure = ear_figure(
         waveform,
         fs,
-        cochleagram=(times[inside], centres, response.rate[inside].T),
+        cochleagram=(times[inside], response.centres, response.rate[inside].T),
         sketches=sketches,
         tiers=labels,
         start=start,

@@ -7,19 +7,11 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 
-import numba
-import numpy
-import soundfile
-import soxr
 from platformdirs import user_cache_path
 
-
 LIMIT_MB = 2000.0
-
-
 
 
 def entry_key(path: str, status: os.stat_result, *rest: object) -> bytes:

@@ -6,7 +6,7 @@ from ...runtime.compiled import summing_kernel
 from ...runtime.types import Singles
 from ..kernels import TICK
 from ..response import Ear, Response, Stimulus
-from ..sound import BLOCK, RATE, Sound
+from ..sound import BLOCK, RATE
 
 # Recorders and resamplers each treat the top of the band in their own way, so it is cut at 6.5 kHz.
 _CUT, _REACH = 2 * 6500 / RATE, 12

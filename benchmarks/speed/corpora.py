@@ -9,7 +9,17 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from ...corpora import Interval, Tier, load_tokens, open_audio, read_audio, read_table, read_textgrid, write_table, write_textgrid
+from ...corpora import (
+    Interval,
+    Tier,
+    load_tokens,
+    open_audio,
+    read_audio,
+    read_table,
+    read_textgrid,
+    write_table,
+    write_textgrid,
+)
 from .timing import Row, measure, peer
 
 _FS = 16_000

@@ -1,23 +1,20 @@
 """`auditory`: a token's spectral shape and beat, and how it stands out from what surrounds it."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
-from ...auditory.filterbank import centre_frequencies
+from ...auditory.response import FRAME_RATE, LOUDNESS, TICK_RATE
 from ...auditory.scale_space import smooth_at
 from ...runtime.compiled import kernel
 from ...runtime.types import Floats, Singles
-from .sketch import sample_sketch
+from ..catalogue import FeatureSet
 from ..contours import FRAMES
 from ..frames import numbered, part_means
-from .pitch import melody, pitch_steps
 from ..passage import Passage
 from ..settings import FeatureSettings
 from .cochlear import cochlear_contours, cochlear_names
+from .pitch import melody, pitch_steps
+from .sketch import sample_sketch
 
 _BEAT_WIDTHS = np.array([16.0, 32.0])  # ticks
 _SONORANT = 300.0, 3800.0  # the band whose loudness marks a syllable
@@ -35,8 +32,6 @@ _CONTEXT = [
     "rise_out_of",
     *numbered("next_", len(_NEXT)),
 ]
-
-
 
 
 @kernel

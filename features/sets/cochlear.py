@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
 from ...auditory.filterbank import centre_frequencies, erb_place
-from ...auditory.sound import BLOCK, RATE
+from ...auditory.response import FRAME_RATE, HIGH, LOW
 from ...runtime.types import Floats, Singles
+from ..catalogue import FeatureSet
 from ..contours import FLOOR, FRAMES, contour_names, contours
 from ..frames import numbered, time_to_reach
 from ..passage import Passage

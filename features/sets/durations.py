@@ -8,17 +8,13 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
 from ...corpora import find_tier, is_silence
 from ...corpora.annotations import annotation_of
-from ...runtime.types import Floats
 from ...corpora.recordings import text_column, token_times
+from ...runtime.types import Floats
+from ..catalogue import FeatureSet
 from ..frames import numbered
 from ..settings import FeatureSettings
-
-
 
 
 def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:

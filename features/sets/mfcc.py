@@ -7,7 +7,6 @@ from ...auditory.sound import RATE
 from ...runtime.types import Floats
 from ..catalogue import FeatureSet
 from ..contours import FLOOR, contour_names, contours
-from ..frames import numbered
 from ..passage import Passage
 
 _MFCCS, _BANDS, _HOP = 13, 40, RATE // 100

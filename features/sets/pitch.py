@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
 from ...auditory.periodicity import PITCH_RATE
 from ...runtime.types import Floats, Singles
+from ..catalogue import FeatureSet
 from ..frames import divide, numbered, part_means
 from ..passage import Passage
 from ..settings import FeatureSettings

@@ -3,12 +3,10 @@
 import numpy as np
 
 from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
 from ...auditory.sound import RATE
-from ...runtime.compiled import summing_kernel
-from ...runtime.types import Floats, Singles
+from ...runtime.types import Floats
 from ..catalogue import FeatureSet
-from ..frames import divide, numbered
+from ..frames import numbered
 from ..passage import Passage
 from ..settings import FeatureSettings
 

@@ -3,28 +3,15 @@
 import numpy as np
 
 from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
+from ...auditory.response import TICK_RATE
 from ...auditory.scale_space import smooth_at
-from ...auditory.sketch import Prominence
-from ...auditory.sound import RATE
-from ...runtime.compiled import summing_kernel
-from ...runtime.types import Floats, Singles
+from ...runtime.types import Floats
+from ..catalogue import FeatureSet
 from ..frames import divide, numbered
 from ..passage import Passage
 from ..settings import FeatureSettings
 
 SKETCH_WIDTHS = np.array([8.0, 16.0, 32.0, 64.0])  # in ticks, which are milliseconds
-
-
-
-
-
-
-
-
-
-
 
 
 def sketch_names(settings: FeatureSettings) -> list[str]:
@@ -43,5 +30,10 @@ def sketch(passage: Passage, spans: Floats) -> Floats:
 
 
 SET = FeatureSet(
-    "sketch", "the rhythmogram at four widths in equal frames", sketch_names, sketch, version=1, ear=meddis.EAR
+    "sketch",
+    "the rhythmogram at four widths in equal frames",
+    sketch_names,
+    sketch,
+    version=1,
+    ear=meddis.EAR,
 )

@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from ...auditory.ears import meddis
-from ...auditory.response import FRAME_RATE, HIGH, LOUDNESS, LOW, TICK_RATE
-from ..catalogue import FeatureSet
 from ...runtime.types import Floats
+from ..catalogue import FeatureSet
 from ..passage import Passage
-from ..settings import FeatureSettings
-
-
 
 
 def spectral(passage: Passage, spans: Floats) -> Floats:
@@ -32,4 +27,9 @@ def spectral(passage: Passage, spans: Floats) -> Floats:
 
 
 SET = FeatureSet(
-    "spectral", "the four moments of the power spectrum", lambda settings: ["cog", "spread", "skew", "kurtosis"], spectral, version=1)
+    "spectral",
+    "the four moments of the power spectrum",
+    lambda settings: ["cog", "spread", "skew", "kurtosis"],
+    spectral,
+    version=1,
+)

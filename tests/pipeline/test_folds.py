@@ -3,7 +3,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cochlearn.evaluation.splitters import crossed, deal_folds, determines, group_codes
+from cochlearn.evaluation.groups import crossed, determines, group_codes
+from cochlearn.evaluation.splitters import deal_folds
 
 
 @given(st.integers(0, 10**6), st.lists(st.integers(2, 30), min_size=1, max_size=3), st.integers(2, 6))

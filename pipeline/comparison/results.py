@@ -1,44 +1,44 @@
-"""What a comparison found, as tables, and writing them."""
+"""What a comparison found, as tables."""
 
-import json
-import platform
-from dataclasses import asdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from importlib.metadata import version
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import reports
-from ..corpora import write_table
-from ..evaluation.scores import METRICS, score
-from ..evaluation.significance import significance
-from ..evaluation.statistics import anova as anova
-from ..runtime import StrPath
-from ..runtime.output import staged_folder
-from ..runtime.tables import beside
-from .dataset import Recipe
-from .learners import predicted_columns
-from .validation import Result, Trials
-from .wording import caveats, findings
+from ...classifiers.catalogue import Classifier
+from ...corpora import Selection
+from ...evaluation.scores import METRICS, score
+from ...evaluation.significance import significance
+from ...evaluation.trials import Result, Trials
+from ...runtime.tables import beside
+from ...runtime.types import Codes
+from ..dataset import Dataset
+from ..learners import predicted_columns
+from ..recipe import Recipe
 
 PAIR = ["features", "classifier"]
 
 
-class Comparison:
-    """The outcome of `compare`. Each table is worked out when it is first asked for."""
+@dataclass(repr=False, eq=False)
+class Results:
+    """The tables of a comparison. Each is worked out when it is first asked for."""
 
-    def __init__(self, trials: Trials, recipe: Recipe, results: list[Result]) -> None:
-        self.trials, self.recipe, self.results = trials, recipe, results
+    data: Dataset
+    selection: Selection
+    recipe: Recipe
+    classifiers: Mapping[str, Classifier]
+    trials: Trials
+    results: list[Result]
 
     def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         """One table for each result, under each other and headed by the result's names."""
         keys = [(result.features, result.classifier) for result in self.results]
         return pd.concat(tables, keys=keys, names=PAIR).reset_index(PAIR).reset_index(drop=True)
 
-    def _with_tokens(self, table: pd.DataFrame, rows: Any, leading: list[str]) -> pd.DataFrame:
-        whole = beside(self.trials.data.tokens.iloc[rows].reset_index(drop=True), table)
+    def _with_tokens(self, table: pd.DataFrame, rows: Codes, leading: list[str]) -> pd.DataFrame:
+        whole = beside(self.data.tokens.iloc[rows].reset_index(drop=True), table)
         return whole[[*leading, *whole.columns.drop(leading)]]
 
     @cached_property
@@ -65,7 +65,7 @@ class Comparison:
             auc_high=chance["ci_high"],
             p=chance["p"],
             auc_pooled=self.trials.pooled,
-            tokens=len(self.trials.data.tokens),
+            tokens=len(self.data.tokens),
         )
 
     @cached_property
@@ -96,8 +96,8 @@ class Comparison:
 
     def prototype_counts(self, result: Result) -> pd.DataFrame:
         """The `row` of each token that an RVM `kept`, and the models it `trained`; most often kept first."""
-        size = len(self.trials.data.tokens)
-        chosen = result.kept if result.classifier.startswith("rvm") else None
+        size = len(self.data.tokens)
+        chosen = result.kept if self.classifiers[result.classifier].prototypes else None
         kept = np.bincount(np.concatenate([np.zeros(0, int), *(chosen or [])]), minlength=size)
         trained = np.bincount(np.concatenate([split.train for split in self.trials.splits]), minlength=size)
         table = pd.DataFrame({"row": np.arange(size), "kept": kept, "trained": trained})
@@ -112,73 +112,20 @@ class Comparison:
     @property
     def skipped(self) -> pd.DataFrame:
         """The tokens that could not be used, each with its reason."""
-        return self.trials.data.skipped
+        return self.data.skipped
 
     @cached_property
-    def notes(self) -> list[str]:
-        """What a reader must know to trust the figures."""
-        return caveats(self.trials, self.recipe, self.results)
-
-    @property
-    def finding(self) -> str:
-        """The result in a sentence or two."""
-        return findings(self.trials, self.summary, self.tests)
-
-    @cached_property
-    def settings(self) -> dict[str, Any]:
-        """The settings and versions used."""
-        recipe = asdict(self.recipe)
+    def settings(self) -> dict[str, object]:
+        """Every setting that was used."""
+        recipe = self.recipe.as_json()
         recipe["feature_settings"] = recipe.pop("settings")
-        packages = [
-            "cochlearn",
-            "numpy",
-            "scipy",
-            "numba",
-            "scikit-learn",
-            "pandas",
-            "soxr",
-            "librosa",
-            "sklearn-rvm",
-        ]
         return {
-            "source": self.trials.data.name,
-            "selection": self.trials.data.selection,
+            "source": self.data.name,
+            "selection": self.selection.given,
             **asdict(self.trials.design),
+            "hold_out": list(self.trials.design.hold_out),
             **recipe,
-            "classifiers": list(dict.fromkeys(result.classifier for result in self.results)),
+            "feature_versions": {name: each.versions for name, each in self.recipe.sets.items()},
+            "classifiers": list(self.classifiers),
             "classes": self.trials.classes,
-            "versions": {"python": platform.python_version(), **{name: version(name) for name in packages}},
         }
-
-    def write(self, folder: StrPath, *, pdf: bool = False) -> None:
-        """Write the tables, figures, settings and report.html. All of them appear, or none.
-
-        Figures are PNG and SVG, and with `pdf` also PDF, which takes longer than the other two together.
-        """
-        from .report import draw_figures, make_page, printed_summary
-
-        with staged_folder(folder, self.trials.data.inputs) as stage:
-            for name in ("summary", "scores", "speakers", "predictions", "tests", "prototypes", "skipped"):
-                write_table(getattr(self, name), stage / f"{name}.csv")
-            figures = draw_figures(self)
-            texts = {
-                "summary.md": reports.markdown_table(printed_summary(self)),
-                "summary.tex": reports.latex_table(printed_summary(self)),
-                "settings.json": json.dumps(self.settings, indent=2, default=str) + "\n",
-                "report.html": make_page(self, figures).html(),
-            }
-            for name, text in texts.items():
-                (stage / name).write_text(text, encoding="utf-8")
-            for name, figure in figures.items():
-                for kind in ("png", "svg", "pdf") if pdf else ("png", "svg"):
-                    reports.save_figure(figure, stage / f"{name}.{kind}", dpi=200)
-
-    def _repr_html_(self) -> str:
-        from .report import draw_figures, make_page
-
-        return make_page(self, draw_figures(self))._repr_html_()
-
-    def __repr__(self) -> str:
-        table = self.summary[[*PAIR, *METRICS]].round({"vectors": 1}).dropna(axis=1, how="all")
-        table["p"] = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in self.summary["p"]]
-        return table.round(3).to_string(index=False, na_rep="-")

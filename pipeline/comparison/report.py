@@ -1,20 +1,17 @@
 """The figures and report.html of a comparison."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .. import reports
-from ..corpora import open_audio, sample_span
-from ..runtime.wording import counted
-from .validation import Result
-from .wording import TESTS, TITLES, methods
-
-if TYPE_CHECKING:
-    from .results import Comparison
+from ... import reports
+from ...corpora.columns import is_synthetic
+from ...corpora.recordings import read_token
+from ...evaluation.trials import Result
+from .results import Results
+from .wording import TESTS, caveats, findings, methods
 
 MOST_DRAWN = 8
 MOST_CLIPS = 12
@@ -34,32 +31,28 @@ def _name(result: Result) -> str:
     return f"{result.features}, {result.classifier}"
 
 
-def _ranked(comparison: "Comparison") -> list[Result]:
+def _ranked(comparison: Results) -> list[Result]:
     """The results, best AUC first."""
     return [comparison.results[i] for i in np.argsort(-comparison.summary["auc"].to_numpy(), kind="stable")]
 
 
-def _intervals(low: pd.Series, high: pd.Series, digits: int = 3) -> list[str]:
-    return [f"{a:z.{digits}f} to {b:z.{digits}f}" for a, b in zip(low, high, strict=True)]
-
-
-def printed_summary(comparison: "Comparison") -> pd.DataFrame:
+def printed_summary(comparison: Results) -> pd.DataFrame:
     """The summary as a paper would head it."""
     summary = comparison.summary
     table = summary[list(HEADINGS)].dropna(axis=1, how="all").rename(columns=HEADINGS)
-    table.insert(3, "95% interval", _intervals(summary["auc_low"], summary["auc_high"]))
+    table.insert(3, "95% interval", reports.intervals(summary["auc_low"], summary["auc_high"]))
     table.insert(4, "p", summary["p"])
     return table.rename(columns={"AUC": "Pooled AUC"}) if comparison.trials.pooled else table
 
 
-def _units(comparison: "Comparison") -> pd.DataFrame:
+def _units(comparison: Results) -> pd.DataFrame:
     """The scores of each `unit`: the speakers, or without them the folds."""
     if comparison.trials.subject:
         return comparison.speakers.rename(columns={"speaker": "unit"})
     return comparison.scores.rename(columns={"fold": "unit"})
 
 
-def _bars(comparison: "Comparison", names: list[str]) -> Figure:
+def _bars(comparison: Results, names: list[str]) -> Figure:
     """Each unit's AUC, or their accuracy if there are several classes or most have no AUC."""
     trials, table = comparison.trials, _units(comparison)
     table = table.assign(result=table["features"] + ", " + table["classifier"])
@@ -74,7 +67,7 @@ def _bars(comparison: "Comparison", names: list[str]) -> Figure:
     return figure
 
 
-def draw_figures(comparison: "Comparison") -> dict[str, Figure]:
+def draw_figures(comparison: Results) -> dict[str, Figure]:
     """The figures, by file name. Of many results, the best few are drawn."""
     trials, ranked = comparison.trials, _ranked(comparison)
     drawn = [result for result in comparison.results if any(result is r for r in ranked[:MOST_DRAWN])]
@@ -94,7 +87,7 @@ def draw_figures(comparison: "Comparison") -> dict[str, Figure]:
     }
 
 
-def _add_differences(page: reports.Page, comparison: "Comparison") -> None:
+def _add_differences(page: reports.Report, comparison: Results) -> None:
     tests = comparison.tests
     tests = tests[tests["test"] == "difference"]
     alike = (tests["features"] == tests["versus_features"]) | (
@@ -112,7 +105,7 @@ def _add_differences(page: reports.Page, comparison: "Comparison") -> None:
             "First": rows["features"] + ", " + rows["classifier"],
             "Second": rows["versus_features"] + ", " + rows["versus_classifier"],
             "Difference": rows["estimate"],
-            "95% interval": _intervals(rows["ci_low"], rows["ci_high"], digits),
+            "95% interval": reports.intervals(rows["ci_low"], rows["ci_high"], digits),
             "p": rows["p"],
             "p (Holm)": rows["p_holm"],
             "Partial η²": rows["effect_size"],
@@ -132,27 +125,18 @@ def _add_differences(page: reports.Page, comparison: "Comparison") -> None:
     page.paragraph("tests.csv has every pair of results, their effect sizes, and log loss too.")
 
 
-def _clip(token: pd.Series) -> tuple[np.ndarray, float]:
-    channel = token.get("channel")
-    with open_audio(token["path"], None if pd.isna(channel) else int(channel)) as sound:  # pyright: ignore[reportArgumentType]
-        first, last = sample_span(
-            token.get("start", np.nan), token.get("end", np.nan), sound.fs, sound.frames
-        )
-        return sound.read(first, min(last, first + round(LONGEST_CLIP * sound.fs))), sound.fs
-
-
-def _add_prototypes(page: reports.Page, comparison: "Comparison") -> None:
+def _add_prototypes(page: reports.Report, comparison: Results) -> None:
     found = ((result, comparison.prototype_counts(result)) for result in _ranked(comparison))
     result, counts = next(((result, counts) for result, counts in found if len(counts)), (None, None))
     if result is None or counts is None:
         return
-    data, design = comparison.trials.data, comparison.trials.design
+    data, design = comparison.data, comparison.trials.design
     counts = counts.assign(label=data.values[design.label].to_numpy()[counts["row"]])
     turn = counts.groupby("label").cumcount().to_numpy()  # the classes take turns
     shown = counts.iloc[np.argsort(turn, kind="stable")[:MOST_CLIPS]].sort_values("label", kind="stable")
     page.heading("Prototypes").paragraph(
         f"An RVM decides by a few real tokens that it keeps. These are the ones that "
-        f"{TITLES[result.classifier]} on {result.features} kept most often; "
+        f"{comparison.classifiers[result.classifier].title} on {result.features} kept most often; "
         f"prototypes.csv lists all {len(counts):,}."
     )
     about = list(
@@ -172,41 +156,24 @@ def _add_prototypes(page: reports.Page, comparison: "Comparison") -> None:
             f"{token[design.label]}: {details}{Path(token['path']).name}{start}. Kept by {times} models."
         )
         try:
-            page.audio(*_clip(token), caption)
+            page.audio(*read_token(token, LONGEST_CLIP), caption)
         except ValueError:  # a table of cues may name recordings that are elsewhere
             page.paragraph(f"{caption} The recording could not be read.")
 
 
-def _add_skipped(page: reports.Page, skipped: pd.DataFrame) -> None:
-    page.heading("Skipped tokens")
-    if skipped.empty:
-        page.paragraph("Every token was used.")
-        return
-    table = skipped.dropna(axis=1, how="all")
-    if "path" in table:  # a report is passed on, so it names no folders
-        paths = table["path"].fillna("").astype(str)
-        reasons = [
-            str(why).replace(path, Path(path).name) for path, why in zip(paths, table["reason"], strict=True)
-        ]
-        table = table.assign(path=[Path(path).name for path in paths], reason=reasons)
-    table = table[[*table.columns.drop("reason")[:4], "reason"]]
-    commonest = table["reason"].value_counts().head(5)
-    page.bullets(f"{counted(count, 'token')}: {reason}." for reason, count in commonest.items())
-    page.table(table, f"{counted(len(skipped), 'token')} could not be used; see skipped.csv.", max_rows=10)
-
-
-def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.Page:
+def make_report(comparison: Results) -> reports.Report:
     """The report: the finding first, then the evidence, and last how it was got."""
-    trials = comparison.trials
-    classes = trials.classes
+    trials, figures = comparison.trials, draw_figures(comparison)
+    classes, synthetic = trials.classes, is_synthetic(comparison.data.tokens)
     task = " or ".join(classes) if len(classes) == 2 else f"{len(classes)} classes of {trials.design.label}"
-    page = reports.Page(
-        f"{Path(trials.data.name).absolute().name}: {task}",
-        comparison.finding,
-        "This data is synthetic. The results say nothing about real speech."
-        if trials.data.synthetic
-        else None,
+    page = reports.Report(
+        f"{Path(comparison.data.name).absolute().name}: {task}",
+        findings(comparison),
+        "This data is synthetic. The results say nothing about real speech." if synthetic else None,
+        synthetic=synthetic,
     )
+    for name in ("summary", "scores", "speakers", "predictions", "tests", "prototypes"):
+        page.data(name, getattr(comparison, name))
     commonest = np.bincount(trials.y).max() / len(trials.y)
     page.heading("Scores").table(
         printed_summary(comparison),
@@ -217,29 +184,31 @@ def make_page(comparison: "Comparison", figures: dict[str, Figure]) -> reports.P
             if any(r.kept for r in comparison.results)
             else ""
         ),
+        name="summary",
     )
-    if comparison.notes:
-        page.bullets(comparison.notes)
+    if notes := caveats(comparison):
+        page.bullets(notes)
     few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""
     is_auc = figures["bars"].axes[0].get_ylabel() == "AUC"
     lacking = is_auc and _units(comparison)["auc"].isna().any()
     gaps = " Where a class is too rare for an AUC, there is no bar." if lacking else ""
     caption = f"The score of each {trials.subject or 'fold'}. The dashed line is chance.{gaps}{few}"
-    page.figure(figures["bars"], caption)
+    page.figure(figures["bars"], caption, name="bars")
     _add_differences(page, comparison)
     page.heading("Curves and confusions")
     page.figure(
-        figures["roc"], f"ROC curves of the pooled held-out predictions. The diagonal is chance.{few}"
+        figures["roc"],
+        f"ROC curves of the pooled held-out predictions. The diagonal is chance.{few}",
+        name="roc",
     )
     page.figure(
-        figures["calibration"], "Calibration. On the diagonal, a stated probability can be taken at its word."
+        figures["calibration"],
+        "Calibration. On the diagonal, a stated probability can be taken at its word.",
+        name="calibration",
     )
     repeat = " in the first repeat" if trials.design.repeats > 1 else ""
-    page.figure(figures["confusion"], f"Confusions of the best result{repeat}, in tokens.")
+    page.figure(figures["confusion"], f"Confusions of the best result{repeat}, in tokens.", name="confusion")
     _add_prototypes(page, comparison)
-    _add_skipped(page, comparison.skipped)
-    page.heading("Methods").paragraph(
-        methods(trials, comparison.recipe, comparison.results, comparison.tests)
-    )
-    versions = ", ".join(f"{name} {number}" for name, number in comparison.settings["versions"].items())
-    return page.paragraph(f"Versions: {versions}. settings.json holds every setting.")
+    page.skipped(comparison.skipped)
+    page.heading("Methods").paragraph(methods(comparison))
+    return page.settings(comparison.settings)

@@ -4,38 +4,14 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 import numpy as np
-import pandas as pd
 
-from ..evaluation.statistics import RESAMPLES, SHARED_TRAINING
-from ..runtime.wording import counted, joined
-from .dataset import SPEAKER_COLUMNS, Recipe
-from .design import word_column
-from .learners import ADAPTING
-from .validation import Result, Trials
+from ...corpora.columns import SPEAKER_COLUMNS, is_synthetic
+from ...evaluation.statistics import RESAMPLES, SHARED_TRAINING
+from ...evaluation.trials import Trials
+from ...runtime.wording import counted, joined
+from .results import Results
+from .splits import word_column
 
-TITLES = {
-    "rvm": "the RVM",
-    "rvm-cv": "the tuned RVM",
-    "svm": "the SVM",
-    "rvm-em": "the EM-trained RVM",
-    "gaussian": "the Gaussian listener",
-    "centred": "the centring listener",
-    "compensator": "the ideal compensator",
-    "mixture": "the mixture listener",
-}
-METHODS = {
-    "rvm": "The relevance vector machine (RVM) had a Gaussian kernel whose width was set from the spread of "
-    "the training data, and was fitted by Tipping and Faul's (2003) sequential algorithm.",
-    "rvm-cv": "The tuned RVM had a Gaussian kernel whose width was chosen by cross-validation inside the "
-    "training fold.",
-    "svm": "The support vector machine (SVM) had a Gaussian kernel, with C and gamma found by a grid search "
-    "inside the training fold.",
-    "rvm-em": "The EM-trained RVM was that of the package sklearn-rvm.",
-    "gaussian": "The Gaussian listener modelled each class as a normal distribution of the features.",
-    "centred": "The centring listener was a Gaussian listener on features centred by speaker and context.",
-    "compensator": "The ideal compensator inferred speaker and context offsets jointly with the test labels.",
-    "mixture": "The mixture listener modelled each class as a mixture over social groups.",
-}
 TESTS = {
     "anova": "a mixed-effects ANOVA with {subject} as the random factor",
     "bootstrap": f"a paired bootstrap ({RESAMPLES:,} resamples of whole groups)",
@@ -53,14 +29,15 @@ def _tested_on(trials: Trials) -> str:
     return f"{held}, in separate models for each {design.per}" if design.per else held
 
 
-def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
+def findings(found: Results) -> str:
     """The best result, whether it is above chance, and whether it is ahead of the next."""
-    chance = tests[tests["test"] == "chance"].assign(accuracy=summary["accuracy"])
+    trials, tests = found.trials, found.tests
+    chance = tests[tests["test"] == "chance"].assign(accuracy=found.summary["accuracy"])
     chance = chance.sort_values("estimate", ascending=False, kind="stable")
     best, *others = chance.to_dict("records")
     classes = trials.classes
     task = f"“{classes[0]}” from “{classes[1]}”" if len(classes) == 2 else f"the {len(classes)} classes apart"
-    who = f"{TITLES[best['classifier']]} on {best['features']}"
+    who = f"{found.classifiers[best['classifier']].title} on {best['features']}"
     verb = (
         "is not shown to tell" if best["p_holm"] >= 0.05 else "tells" if best["ci_low"] > 0.5 else "may tell"
     )
@@ -80,16 +57,17 @@ def findings(trials: Trials, summary: pd.DataFrame, tests: pd.DataFrame) -> str:
         if {(row["features"], row["classifier"]), (row["versus_features"], row["versus_classifier"])} == pair
     )
     return (
-        f"{text} The next best, {TITLES[second['classifier']]} on {second['features']}, has AUC "
+        f"{text} The next best, {found.classifiers[second['classifier']].title} on {second['features']}, has AUC "
         f"{second['estimate']:.3f}; the difference is {'' if gap['p_holm'] < 0.05 else 'not '}significant "
         f"({_p(gap['p_holm'])}{', adjusted' if len(others) > 1 else ''})."
     )
 
 
-def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
+def caveats(found: Results) -> list[str]:
     """What a reader must know to trust the figures."""
-    data, design, notes = trials.data, trials.design, []
-    if data.synthetic:
+    data, trials, recipe = found.data, found.trials, found.recipe
+    design, notes = trials.design, []
+    if is_synthetic(data.tokens):
         notes.append("These scores are of synthetic data.")
     separated = {design.per, *design.hold_out}
     if design.speaker is None and not design.per and design.label != data.usual(*SPEAKER_COLUMNS):
@@ -112,7 +90,7 @@ def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
             f"{(~trials.complete).sum()} of the {len(trials.splits)} test folds lack a class, so AUC comes "
             "from the pooled held-out predictions. That tends to understate it."
         )
-    truth = results[0].probabilities[np.arange(len(trials.y)), trials.y]
+    truth = found.results[0].probabilities[np.arange(len(trials.y)), trials.y]
     unlearned = sum(
         int(np.sum(~np.isin(trials.labels[split.test], trials.labels[split.train])))
         for split in (trials.splits if not truth.all() else [])
@@ -122,7 +100,7 @@ def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
             f"For {counted(unlearned, 'prediction')}, the training fold had no token of the right class. "
             "Each is an error, and adds 36 nats to the summed log loss."
         )
-    if adapting := [name for name in ADAPTING if any(r.classifier == name for r in results)]:
+    if adapting := [name for name, each in found.classifiers.items() if each.adapts]:
         notes.append(
             f"With {joined(adapting)}, a prediction also draws on the test speaker's other tokens, "
             "without their labels."
@@ -134,8 +112,8 @@ def caveats(trials: Trials, recipe: Recipe, results: list[Result]) -> list[str]:
     return notes
 
 
-def _material(trials: Trials) -> str:
-    data, design = trials.data, trials.design
+def _material(found: Results) -> str:
+    data, design = found.data, found.trials.design
     counts = data.values[design.label].value_counts().sort_index()
     classes = joined(f"{name} ({n:,})" for name, n in counts.items()) if len(counts) <= 12 else len(counts)
     speakers = f" from {counted(data.values[design.speaker].nunique(), 'speaker')}" if design.speaker else ""
@@ -143,12 +121,22 @@ def _material(trials: Trials) -> str:
     return f"We classified {tokens}{speakers} by {design.label}; the classes were {classes}."
 
 
-def _features(trials: Trials, recipe: Recipe) -> str:
-    sets = joined(f"{name} ({counted(len(trials.data.columns(name)), 'value')})" for name in recipe.features)
+def _features(found: Results) -> str:
+    recipe = found.recipe
+    sizes = {name: len(found.data.columns(name)) for name in recipe.features}
+    sets = joined(f"{name} ({counted(size, 'value')})" if size else name for name, size in sizes.items())
     text = f"Each token was described by {sets}."
+    for name, each in recipe.sets.items():
+        text += (
+            f" The set {name} is {each.description}{f', from {each.ear.description}' if each.ear else ''}."
+        )
+    for name, transformer in recipe.transformers.items():
+        text += (
+            f" The set {name} came from {' '.join(repr(transformer).split())}, fitted in each training fold."
+        )
     if recipe.cues:
         text += f" The cues were {'the logarithms of ' if recipe.log else ''}{joined(recipe.cues)}."
-    if recipe.settings and recipe.audio_sets:
+    if recipe.settings and recipe.sets:
         chosen = [f"{key} = {value}" for key, value in asdict(recipe.settings).items() if value is not None]
         text += f" The feature settings were {joined(chosen)}."
     if recipe.normalise:
@@ -168,16 +156,17 @@ def _folds(trials: Trials) -> str:
     return f"{text} All scaling and tuning used the training fold alone."
 
 
-def methods(trials: Trials, recipe: Recipe, results: list[Result], tests: pd.DataFrame) -> str:
+def methods(found: Results) -> str:
     """A paragraph to start a paper's methods section from."""
+    trials, tests = found.trials, found.tests
     auc = "AUC" if len(trials.classes) == 2 else "AUC, the mean over classes of each against the rest,"
     source = "computed from the pooled held-out predictions" if trials.pooled else "averaged over folds"
     by_t = (tests["method"] == "t").any()
     spread = f"a t test over {trials.subject}" if by_t else "a bootstrap of whole groups"
     sentences = [
-        _material(trials),
-        _features(trials, recipe),
-        *(METHODS[name] for name in dict.fromkeys(result.classifier for result in results)),
+        _material(found),
+        _features(found),
+        *(each.description for each in found.classifiers.values()),
         _folds(trials),
         f"{auc} was {source}. It was tested against 0.5, one-sided, by {spread} and against "
         "the variance under shuffled labels, taking the larger p. Where models shared training data, "
@@ -190,6 +179,6 @@ def methods(trials: Trials, recipe: Recipe, results: list[Result], tests: pd.Dat
         sentences.append(
             f"Differences in {metrics} were tested by {TESTS[str(method)].format(subject=trials.subject)}."
         )
-    if len(results) > 1:
+    if len(found.results) > 1:
         sentences.append("Holm's method adjusted p values for the number of tests of each measure.")
     return " ".join([*sentences, f"The analysis was run with cochlearn {version('cochlearn')}."])

@@ -6,15 +6,14 @@ import math
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
-from ..runtime import StrPath
-from ..runtime.output import staged_file
+from ...runtime import StrPath
+from ...runtime.output import staged_file
 
 FORMAT = "cochlearn-model"
-VERSION = 1
+VERSION = 2
 HEADER = "model.json"
 
 # Unpacked bytes. An SVM that keeps 100,000 vectors of 500 features takes 0.4 GB.
@@ -22,7 +21,7 @@ LARGEST_MODEL = 2**30
 LARGEST_HEADER = 2**24
 
 
-class _Refused(ValueError):
+class Refused(ValueError):
     """A sound file that this release will not open."""
 
 
@@ -31,7 +30,7 @@ def blamed_on(path: StrPath) -> Iterator[None]:
     """Report whatever goes wrong in the block as damage to the file."""
     try:
         yield
-    except _Refused as error:
+    except Refused as error:
         raise ValueError(f"{path}: {error}") from None
     except Exception as error:  # any byte may be wrong, and zipfile, zlib, json and NumPy each have their own
         cause = f"it lacks {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:200]
@@ -41,13 +40,13 @@ def blamed_on(path: StrPath) -> Iterator[None]:
 def _check_size(archive: zipfile.ZipFile) -> None:
     size = sum(member.file_size for member in archive.infolist())
     if size > LARGEST_MODEL or archive.getinfo(HEADER).file_size > LARGEST_HEADER:
-        raise _Refused(
+        raise Refused(
             f"this model is too large: the limit is {LARGEST_MODEL >> 20} MB unpacked, "
             f"and {LARGEST_HEADER >> 20} MB for its settings"
         )
 
 
-def write_model_file(path: StrPath, header: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+def write_model_file(path: StrPath, header: dict, arrays: dict[str, np.ndarray]) -> None:
     """Write the file atomically. It holds no date, so the same model gives the same bytes."""
     members = {HEADER: json.dumps({"format": FORMAT, "version": VERSION, **header}, indent=1).encode()}
     for name, array in arrays.items():
@@ -80,7 +79,7 @@ def _array(content: bytes) -> np.ndarray:
     return np.load(io.BytesIO(content), allow_pickle=False)
 
 
-def read_model_file(path: StrPath) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_model_file(path: StrPath) -> tuple[dict, dict[str, np.ndarray]]:
     """The header and the arrays. Raises `ValueError` for a damaged, oversized or newer file."""
     with open(path, "rb") as file, blamed_on(path), zipfile.ZipFile(file) as archive:
         _check_size(archive)
@@ -88,7 +87,7 @@ def read_model_file(path: StrPath) -> tuple[dict[str, Any], dict[str, np.ndarray
         if header["format"] != FORMAT or header["version"] < 1:
             raise ValueError("its header is that of another format")
         if header["version"] > VERSION:
-            raise _Refused(
+            raise Refused(
                 f"this model has format version {header['version']}, which is newer than the {VERSION} "
                 "that this release reads; upgrade cochlearn"
             )

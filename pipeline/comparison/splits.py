@@ -1,33 +1,15 @@
 """What a comparison holds out, and the splits that follow from it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from ..evaluation.splitters import FOLDS, Split, confined, deal_folds, determines, group_codes
-from ..runtime.types import Codes
-from .dataset import Dataset, Names, listed
-
-MOST_REPEATS = 1000
-
-
-@dataclass(frozen=True)
-class Design:
-    """The design of a cross-validation. `folds` is the number asked for; fewer groups give fewer."""
-
-    label: str
-    speaker: str | None
-    per: str | None
-    hold_out: list[str]
-    folds: int
-    repeats: int
-    seed: int
-
-
-def label_codes(data: Dataset, label: str) -> Codes:
-    """Each token's place among the sorted classes."""
-    return pd.Index(sorted(data.values[label].unique())).get_indexer(pd.Index(data.values[label]))
+from ...evaluation.design import FOLDS, Design, DesignOptions
+from ...evaluation.groups import confined, determines, group_codes, label_codes
+from ...evaluation.splitters import HeldOutFolds
+from ...evaluation.trials import Split
+from ...runtime.options import listed
+from ...runtime.types import Codes
+from ..dataset import Dataset
 
 
 def token_codes(data: Dataset) -> Codes:
@@ -54,51 +36,37 @@ def word_column(data: Dataset, label: str, per: str | None) -> str | None:
     repeated = codes.max() + 1 < len(codes)
     if per:  # each model has a list of its own
         codes = pd.factorize(codes * len(codes) + group_codes(data.values[per]))[0]
-    return word if repeated and determines(codes, label_codes(data, label)) else None
+    return word if repeated and determines(codes, label_codes(data.values[label])) else None
 
 
 def _can_hold_out(data: Dataset, column: str, label: str, per: str | None) -> bool:
     """Whether most tokens have a class that occurs with two or more values of the column."""
-    codes, y = group_codes(data.tokens[column].fillna("")), label_codes(data, label)
+    codes, y = group_codes(data.tokens[column].fillna("")), label_codes(data.values[label])
     stuck = sum(confined(codes[rows], y[rows]).sum() for rows in model_groups(data, per).values())
     return bool(stuck < len(y) / 2)
 
 
-def make_design(
-    data: Dataset,
-    label: str,
-    *,
-    speaker: str | None,
-    per: str | None,
-    hold_out: Names,
-    folds: int | None,
-    repeats: int,
-    seed: int,
-) -> Design:
+def make_design(data: Dataset, label: str, speaker: str | None, options: DesignOptions) -> Design:
     """Check the user's choices, and by default hold out the speaker and a word that gives the label away."""
-    folds = FOLDS if folds is None else folds
-    if folds < 2 or not 1 <= repeats <= MOST_REPEATS:
-        raise ValueError(
-            f"cross-validation needs --folds of 2 or more, and --repeats from 1 to {MOST_REPEATS}"
-        )
-    if hold_out is None:
+    per = data.find(options.per) if options.per else None
+    if options.hold_out is None:
         usual = [column for column in (speaker, word_column(data, label, per)) if column and column != per]
-        held = [column for column in usual if _can_hold_out(data, column, label, per)]
+        held = tuple(column for column in usual if _can_hold_out(data, column, label, per))
     else:
-        names = listed(hold_out)
-        held = [] if [name.lower() for name in names] == ["none"] else listed(map(data.find, names))
+        names = listed(options.hold_out)
+        held = () if [name.lower() for name in names] == ["none"] else listed(map(data.find, names))
     if label in (per, *held):
         raise ValueError(f"{data.name}: {label!r} is the label, so it cannot be in --per or --hold-out")
     if per in held:
         raise ValueError(f"{data.name}: {per!r} cannot be in both --per and --hold-out")
-    return Design(label, speaker, per, held, folds, repeats, seed)
+    return Design(**vars(options) | {"per": per, "hold_out": held}, label=label, speaker=speaker)
 
 
 def _without_confined_classes(data: Dataset, design: Design) -> Dataset:
     """Set aside a class that one speaker alone has: no model could both learn it and be tested on it."""
     for column in design.hold_out or [None]:
         codes = group_codes(data.values[column]) if column else token_codes(data)
-        stuck = confined(codes, label_codes(data, design.label))
+        stuck = confined(codes, label_codes(data.values[design.label]))
         labels = data.values[design.label]
         if labels[~stuck].nunique() < 2:
             remedy = "hold out another column, or none" if column else "more tokens are needed"
@@ -126,16 +94,17 @@ def _group_splits(
                 f"too few tokens for {design.folds} folds: class {counts.index[place]!r} has "
                 f"{counts.iloc[place]}; lower --folds"
             )
-    splits = []
-    for repeat in range(1, design.repeats + 1):
-        rng = np.random.default_rng([design.seed, repeat, *group.encode(errors="replace")])
-        for fold, (train, test) in enumerate(deal_folds(y, held, design.folds, rng), 1):
-            if not len(train) or np.ptp(y[train]) == 0:
-                raise ValueError(
-                    f"too few tokens for the folds: with {' and '.join(design.hold_out) or 'a fold'} held "
-                    "out, fewer than two classes are left to learn from; choose another --hold-out"
-                )
-            splits.append(Split(group, repeat, fold, rows[train], rows[test], rows))
+    splits, splitter = (
+        [],
+        HeldOutFolds(n_splits=design.folds, n_repeats=design.repeats, random_state=design.seed),
+    )
+    for repeat, fold, train, test in splitter.numbered(y, held, group):
+        if not len(train) or np.ptp(y[train]) == 0:
+            raise ValueError(
+                f"too few tokens for the folds: with {' and '.join(design.hold_out) or 'a fold'} held "
+                "out, fewer than two classes are left to learn from; choose another --hold-out"
+            )
+        splits.append(Split(group, repeat, fold, rows[train], rows[test], rows))
     return splits
 
 
@@ -143,7 +112,7 @@ def make_splits(data: Dataset, design: Design, *, keep_going: bool = False) -> t
     """Split the tokens. With `keep_going`, a `per` group with too few of them is set aside."""
     data.classes(design.label)
     data = _without_confined_classes(data, design)
-    y = label_codes(data, design.label)
+    y = label_codes(data.values[design.label])
     held = [group_codes(data.values[column]) for column in design.hold_out] or [token_codes(data)]
     splits, failed = [], {}
     for group, rows in model_groups(data, design.per).items():

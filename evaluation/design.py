@@ -1,0 +1,43 @@
+"""The options of a cross-validation."""
+
+from dataclasses import dataclass
+
+from ..runtime.options import listed, option
+
+FOLDS = 5
+MOST_REPEATS = 1000
+
+
+@dataclass(frozen=True)
+class DesignOptions:
+    """What a comparison holds out, and how often."""
+
+    per: str | None = option(None, "Build separate models for each value of this column.", str, metavar="COL")
+    hold_out: tuple[str, ...] | None = option(
+        None,
+        "No value of these columns is in both training and test. Default: the speaker, and `word` where it "
+        "determines the label. `none` gives plain stratified folds.",
+        list[str],
+        metavar="COL,COL",
+        convert=listed,
+    )
+    folds: int = option(FOLDS, "The number of folds; fewer where there are fewer groups.", int)
+    repeats: int = option(1, "Run the cross-validation this often, with other folds.", int)
+    seed: int = option(0, "The seed of every random choice.", int)
+
+    def __post_init__(self) -> None:
+        if self.folds < 2 or not 1 <= self.repeats <= MOST_REPEATS:
+            raise ValueError(
+                f"cross-validation needs --folds of 2 or more, and --repeats from 1 to {MOST_REPEATS}"
+            )
+        if self.seed < 0:
+            raise ValueError(f"--seed must be 0 or more, not {self.seed}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design(DesignOptions):
+    """The options as they apply to one table: each name is one of its columns."""
+
+    hold_out: tuple[str, ...] = ()  # pyright: ignore[reportIncompatibleVariableOverride]
+    label: str
+    speaker: str | None

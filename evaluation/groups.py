@@ -1,0 +1,62 @@
+"""Speakers, words and other groups of tokens, and how they relate to the classes and to each other."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..runtime.types import Codes
+
+
+def group_codes(values: pd.Series) -> Codes:
+    """Number the values of a column. `Mistake` and `mistake ` are one word, so neither leaks the other."""
+    codes, names = pd.factorize(values.astype(str))
+    folded = pd.Series(names).str.normalize("NFC").str.strip().str.casefold()
+    return pd.factorize(folded, sort=True)[0][codes]
+
+
+def renumber(codes: Codes) -> Codes:
+    return np.unique(codes, return_inverse=True)[1]
+
+
+def class_counts(groups: Codes, y: Codes) -> NDArray[np.float64]:
+    """The number of tokens in each group (rows) and class (columns)."""
+    counts = np.zeros((groups.max() + 1, y.max() + 1))
+    np.add.at(counts, (groups, y), 1)
+    return counts
+
+
+def determines(groups: Codes, y: Codes) -> bool:
+    """Whether looking the group up gives the class.
+
+    A few exceptions (a mistyped label, a homograph) do not stop a model from doing so: it is enough
+    that the look-up removes nine tenths of the errors of always guessing the commonest class.
+    """
+    counts = class_counts(groups, y)
+    return bool(len(y) - counts.max(axis=1).sum() <= 0.1 * (len(y) - counts.sum(axis=0).max()))
+
+
+def confined(groups: Codes, y: Codes) -> NDArray[np.bool_]:
+    """The tokens whose class lies in one group, and so cannot be both learned and tested."""
+    return (np.count_nonzero(class_counts(groups, y), axis=0) < 2)[y]
+
+
+def _lies_within(fine: Codes, coarse: Codes) -> bool:
+    owner = np.zeros(fine.max() + 1, dtype=np.intp)
+    owner[fine] = coarse
+    return bool((owner[fine] == coarse).all())
+
+
+def crossed(columns: Sequence[Codes]) -> list[Codes]:
+    """The columns that need folds of their own: holding out a speaker holds out their recordings too."""
+    kept: list[Codes] = []
+    for codes in sorted(map(renumber, columns), key=np.max):
+        if not any(_lies_within(codes, coarse) for coarse in kept):
+            kept.append(codes)
+    return kept
+
+
+def label_codes(labels: pd.Series) -> Codes:
+    """Each token's place among the sorted classes."""
+    return pd.Index(sorted(labels.unique())).get_indexer(pd.Index(labels))

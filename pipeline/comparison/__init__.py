@@ -1,0 +1,1 @@
+"""`compare`: its splits, its models, its tables and its report."""

@@ -71,6 +71,12 @@ def rises(values):
     return bool((np.diff(values) > 0).all())
 
 
+def peaks_on_the_diagonal(values):
+    """Whether token n is greatest in column n, and column n in token n, with no ties."""
+    own, rest = np.diag(values), np.where(np.eye(len(values)), -np.inf, values)
+    return bool((own > rest.max(axis=0)).all() and (own > rest.max(axis=1)).all())
+
+
 @pytest.fixture
 def measure(tmp_path):
     """Measure sounds as the tokens of one recording. A triple is a token between its two neighbours."""
@@ -146,7 +152,7 @@ def test_a_burst_shows_most_in_the_frame_that_holds_it(measure, name, prefix, so
     frames = 10 if name in ("sketch", "energy") else 6
     tokens = [np.r_[silence(0.1 * n), sound(0.1), silence(0.1 * (frames - 1 - n))] for n in range(frames)]
     values = group(measure(name, *tokens), prefix)
-    assert values.argmax(axis=1).tolist() == values.argmax(axis=0).tolist() == list(range(frames))
+    assert peaks_on_the_diagonal(values)
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -228,8 +234,7 @@ def test_a_short_loud_neighbour_counts_in_the_peak_more_than_in_the_mean(measure
 def test_next_hears_a_beat_60_120_or_180_ms_after_the_token(measure):
     sounds = [([], voice(0.1), np.r_[silence(at - 0.02), syllable(2, 0.04)]) for at in (0.06, 0.12, 0.18)]
     alone, *followed = group(measure("auditory", voice(0.1), *sounds), "next_")
-    added = followed - alone
-    assert added.argmax(axis=1).tolist() == added.argmax(axis=0).tolist() == [0, 1, 2]
+    assert peaks_on_the_diagonal(followed - alone)
 
 
 @pytest.mark.parametrize("name", ["auditory", "pitch"])

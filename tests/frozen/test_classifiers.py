@@ -100,6 +100,10 @@ def check(file, case):
         # It samples, and another processor's rounding can send the chains along another path.
         np.testing.assert_allclose(found, expected, rtol=0, atol=0.08)
         assert np.abs(found - expected).mean() < 0.015
+    elif case.startswith("rvm-em"):
+        # sklearn-rvm's optimiser stops early, at a point that depends on the linear algebra's rounding.
+        np.testing.assert_allclose(found, expected, rtol=0, atol=0.04)
+        assert np.abs(found - expected).mean() < 0.004
     else:
         np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
 

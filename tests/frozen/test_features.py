@@ -25,8 +25,8 @@ SETS = [
 ]
 VERSIONS = dict.fromkeys(SETS, 1)
 
-# Of each column's greatest size. The kernels are float32, and processors round them differently.
-TOLERANCE = 1e-4
+# Of each column's greatest size. The kernels are float32, and processors differ by about a tenth of this.
+TOLERANCE = 3e-5
 
 # The tokens and the settings of each case.
 CASES = {

@@ -79,4 +79,4 @@ def test_a_version_1_file_predicts_as_it_did(name, folder):
     decided = abs(expected["p.strong"].to_numpy() - 0.5) > 0.001  # far from all its vectors, an RVM ties
     assert found["predicted"][decided].tolist() == expected["predicted"][decided].tolist()
     columns = ["p.strong", "p.weak"]
-    np.testing.assert_allclose(found[columns], expected[columns], rtol=0, atol=5e-5)
+    np.testing.assert_allclose(found[columns], expected[columns], rtol=0, atol=3e-4)

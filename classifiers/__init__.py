@@ -1,4 +1,4 @@
-"""scikit-learn estimators: kernel machines and Bayesian listeners."""
+"""scikit-learn estimators: kernel machines, logistic regression and Bayesian listeners."""
 
 import lazy_loader
 

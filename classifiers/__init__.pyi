@@ -1,10 +1,12 @@
 from .catalogue import Classifier as Classifier
+from .catalogue import Task as Task
 from .listeners.centred import CentredListener as CentredListener
 from .listeners.compensator.chains import ConvergenceError as ConvergenceError
 from .listeners.compensator.chains import Posterior as Posterior
 from .listeners.compensator.estimator import IdealCompensator as IdealCompensator
 from .listeners.gaussian import GaussianListener as GaussianListener
 from .listeners.mixture import MixtureListener as MixtureListener
+from .logistic import LogisticClassifier as LogisticClassifier
 from .rvm.em import EMRVMClassifier as EMRVMClassifier
 from .rvm.estimator import RVMClassifier as RVMClassifier
 from .svm.estimator import SVMClassifier as SVMClassifier

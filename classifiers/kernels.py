@@ -1,14 +1,11 @@
-"""Kernels, the prefix study's width rule, and folds for tuning."""
+"""Kernels, and the prefix study's width rule."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..runtime.types import Floats
-
-Indices = NDArray[np.intp]
 
 
 def width_rule(X: Floats, weights: Floats | None = None) -> float:

@@ -1,6 +1,6 @@
 """An independent check on the RVM: the sklearn-rvm package, behind the same interface."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +10,13 @@ from scipy.special import log_expit
 from ...runtime.types import Floats
 from ..catalogue import Classifier
 from ..kernels import Kernel, width_rule
-from ..machine import KernelMachine
+from ..machine import LogitClassifier
 
 MAX_EM_ROWS = 2_000
-_SAVED = ("gamma", "relevance_vectors", "dual_coef", "intercept")
 
 
-class EMRVMClassifier(KernelMachine):
+@dataclass(eq=False, repr=False, kw_only=True)
+class EMRVMClassifier(LogitClassifier):
     """Tipping's (2001) original algorithm with an RBF kernel, as sklearn-rvm implements it.
 
     It starts from every training row and prunes, so its time grows with the cube of their number.
@@ -31,16 +31,33 @@ class EMRVMClassifier(KernelMachine):
 
     Attributes
     ----------
-    gamma_, vector_indices_, relevance_vectors_, dual_coef_, intercept_
+    classes_, gamma_, vector_indices_, relevance_vectors_, dual_coef_, intercept_
         As in `RVMClassifier`.
+
+    Examples
+    --------
+    >>> model = EMRVMClassifier().fit([[0], [1], [2], [7], [8], [9]], list("bbbppp"))
+    >>> model.predict([[1.5], [7.5]]).tolist()
+    ['b', 'p']
     """
 
-    def __init__(self, *, gamma: float | str = "scale", max_iter: int = 5000) -> None:
-        self.gamma = gamma
-        self.max_iter = max_iter
+    gamma: float | str = "scale"
+    max_iter: int = 5000
+    _saved = ("vector_indices", "gamma", "relevance_vectors", "dual_coef", "intercept")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Train with sklearn-rvm, and keep its vectors and weights."""
+        """Train with sklearn-rvm, and keep its vectors and weights.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+        y : array of shape (rows,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         from sklearn_rvm import EMRVC
 
         X, codes = self._training_set(X, y)
@@ -66,15 +83,6 @@ class EMRVMClassifier(KernelMachine):
         kernel = Kernel("rbf", self.gamma_, vectors[:1].sum(axis=0))
         logits = (self.dual_coef_ @ kernel(vectors, X)).T + self.intercept_
         return logits if len(self.classes_) == 2 else log_expit(logits)
-
-    def to_state(self) -> dict[str, Any]:
-        """The fitted model as plain arrays and JSON values."""
-        return self._state(*_SAVED)
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The model that `to_state` described."""
-        return cls()._restore(state, *_SAVED)
 
 
 EM_RVM = Classifier(

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -13,29 +13,21 @@ from sklearn.utils import Tags
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from ...runtime.types import Floats
-from ..catalogue import Classifier
-from ..kernels import Indices, Kernel, width_rule
-from ..machine import KernelMachine, check_size
+from ...runtime.types import Codes, Floats
+from ..catalogue import Classifier, State
+from ..folds import Seed
+from ..kernels import Kernel, width_rule
+from ..machine import LogitClassifier, check_size
 from .model import Examples, Model, moderated_logits, train
 from .solver import MAX_VECTORS
 from .width import degeneracy, search_width
 
 _KERNELS = ("rbf", "linear", "poly", "precomputed")
 _WIDTHS = ("scale", "auto", "evidence", "cv")
-_SAVED = (
-    "gamma",
-    "centre",
-    "relevance_vectors",
-    "dual_coef",
-    "intercept",
-    "covariance_factor",
-    "sharpness",
-    "log_evidence",
-)
 
 
-class RVMClassifier(KernelMachine):
+@dataclass(eq=False, repr=False)
+class RVMClassifier(LogitClassifier):
     """A relevance vector machine (Tipping 2001), trained by Tipping & Faul's (2003) sequential algorithm.
 
     It keeps a few training rows as prototypes, and its probabilities allow for the uncertainty of their
@@ -62,6 +54,7 @@ class RVMClassifier(KernelMachine):
 
     Attributes
     ----------
+    classes_ : ndarray of shape (classes,)
     vector_indices_ : ndarray of shape (vectors,)
         The training rows that are relevance vectors, counted over all calls of `partial_fit`.
     relevance_vectors_ : ndarray of shape (vectors, features)
@@ -84,24 +77,16 @@ class RVMClassifier(KernelMachine):
     ['b', 'p']
     """
 
-    def __init__(
-        self,
-        kernel: str | Callable[[Floats, Floats], Floats] = "rbf",
-        *,
-        gamma: float | str = "scale",
-        degree: int = 3,
-        coef0: float = 1.0,
-        class_weight: Mapping[Any, float] | str | None = None,
-        max_iter: int = 1000,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.class_weight = class_weight
-        self.max_iter = max_iter
-        self.random_state = random_state
+    kernel: str | Callable[[Floats, Floats], Floats] = "rbf"
+    _: KW_ONLY
+    gamma: float | str = "scale"
+    degree: int = 3
+    coef0: float = 1.0
+    class_weight: Mapping[Any, float] | str | None = None
+    max_iter: int = 1000
+    random_state: Seed = 0
+    _saved = ("vector_indices", "gamma", "centre", "relevance_vectors", "dual_coef", "intercept")
+    _saved += ("covariance_factor", "sharpness", "log_evidence")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -109,7 +94,20 @@ class RVMClassifier(KernelMachine):
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from nothing. A weight of k is the same as k copies of the row."""
+        """Train from nothing.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+        y : array of shape (rows,)
+            The classes.
+        sample_weight : array of shape (rows,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         X, codes = self._training_set(X, y)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
@@ -127,8 +125,21 @@ class RVMClassifier(KernelMachine):
         """Add rows to those seen so far, and continue from the current model.
 
         Earlier rows are remembered, so nothing is forgotten and any of them may yet become a vector.
-        Give `classes` in the first call, unless that batch holds them all. The width rule, or the search
-        for a width, is applied afresh. Not available with a precomputed kernel.
+        The width rule, or the search for a width, is applied afresh. Not available with a precomputed kernel.
+
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+        y : array of shape (rows,)
+            The classes.
+        classes : array, optional
+            Every class. Give it in the first call, unless that batch holds them all.
+        sample_weight : array of shape (rows,), optional
+            A weight of k is the same as k copies of the row.
+
+        Returns
+        -------
+        self
         """
         self._check_parameters()
         first = not hasattr(self, "vector_indices_")
@@ -161,7 +172,7 @@ class RVMClassifier(KernelMachine):
             if not isinstance(value, Integral) or value < 1:
                 raise ValueError(f"{name} must be a positive whole number, not {value!r}")
 
-    def _counts(self, codes: Indices, sample_weight: ArrayLike | None) -> Floats:
+    def _counts(self, codes: Codes, sample_weight: ArrayLike | None) -> Floats:
         """How many tokens of each class each row stands for."""
         weights = np.asarray(1.0 if sample_weight is None else sample_weight, dtype=np.float64)
         if weights.shape not in ((), codes.shape):
@@ -185,9 +196,8 @@ class RVMClassifier(KernelMachine):
     def _learn(self, examples: Examples, start: Model | None) -> Self:
         weighted = examples
         if self.class_weight is not None:
-            weighted = replace(
-                examples, counts=examples.counts * self._class_weights(examples.counts.sum(axis=0))
-            )
+            class_weights = self._class_weights(examples.counts.sum(axis=0))
+            weighted = replace(examples, counts=examples.counts * class_weights)
         weights = weighted.counts.sum(axis=1)
         gamma = width_rule(examples.rows, weights) if isinstance(self.gamma, str) else float(self.gamma)
         gamma = 1 / self.n_features_in_ if self.gamma == "auto" else gamma
@@ -211,9 +221,7 @@ class RVMClassifier(KernelMachine):
         elif self.max_iter in unfinished:
             problem = f"the RVM did not converge in {self.max_iter} passes; raise max_iter"
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
-        elif (
-            unfinished and len(self.classes_) == 2
-        ):  # with more, the softmax makes do with each class's share
+        elif unfinished and len(self.classes_) == 2:  # with more, the softmax makes do with each one's share
             problem = f"the RVM did not converge within {MAX_VECTORS:,} vectors; lower gamma"
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
@@ -222,28 +230,40 @@ class RVMClassifier(KernelMachine):
         if self.kernel == "precomputed":
             phi = X[:, self.vector_indices_].T
         else:
-            phi = Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)(
-                self.relevance_vectors_, X
-            )
-        return moderated_logits(
-            phi, np.column_stack([self.dual_coef_, self.intercept_]), self.covariance_factor_, self.sharpness_
-        )
+            kernel = Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)
+            phi = kernel(self.relevance_vectors_, X)
+        weights = np.column_stack([self.dual_coef_, self.intercept_])
+        return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_)
 
-    def to_state(self) -> dict[str, Any]:
-        """What prediction needs, as plain arrays and JSON values. Only the vectors are kept of the rows."""
+    def to_state(self) -> State:
+        """What prediction needs, for a model file. Only the vectors are kept of the rows.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
         if callable(self.kernel):
             raise ValueError("a model with a callable kernel has no plain state; use pickle")
-        return self._state(*_SAVED) | {
-            "kernel": self.kernel,
-            "degree": int(self.degree),
-            "coef0": float(self.coef0),
-        }
+        settings = {"kernel": self.kernel, "degree": int(self.degree), "coef0": float(self.coef0)}
+        return {**super().to_state(), **settings}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The model that `to_state` described."""
-        model = cls(state["kernel"], gamma=state["gamma"], degree=state["degree"], coef0=state["coef0"])
-        return model._restore(state, *_SAVED)
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted model.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        RVMClassifier
+            Ready to predict, but not for `partial_fit`.
+        """
+        settings = {name: state[name] for name in ("kernel", "gamma", "degree", "coef0")}
+        return super().from_state(state).set_params(**settings)
 
 
 RVM = Classifier(

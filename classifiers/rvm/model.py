@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ...runtime.types import Floats
-from ..kernels import Indices, Kernel
+from ...runtime.types import Codes, Floats
+from ..kernels import Kernel
 from .softmax import fit_softmax
 from .solver import BIAS, MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
 
@@ -20,7 +20,7 @@ class Examples:
 
     rows: Floats
     counts: Floats  # the weight of each class at each row
-    origins: Indices  # where each row first stood among the caller's
+    origins: Codes  # where each row first stood among the caller's
     seen: int  # how many rows the caller has given
 
     @classmethod
@@ -28,7 +28,7 @@ class Examples:
         """Merge equal rows, and drop those without weight."""
         return cls(X[:0], counts[:0], np.empty(0, dtype=np.intp), 0).extended(X, counts)[0]
 
-    def extended(self, X: Floats, counts: Floats) -> tuple[Self, Indices]:
+    def extended(self, X: Floats, counts: Floats) -> tuple[Self, Codes]:
         """These examples and more, and the new position of each old row."""
         used = np.flatnonzero(counts.any(axis=1))
         rows = np.concatenate([self.rows, X[used]]) + 0.0  # -0.0 becomes 0.0
@@ -51,14 +51,14 @@ class Examples:
 class Model:
     """The posterior over the weights of the vectors and, last, of the bias."""
 
-    vectors: Indices
+    vectors: Codes
     weights: Floats  # (outputs, vectors + 1)
     factor: Floats  # (rank, vectors + 1); F'F is the covariance of an output's weights
     log_evidence: float
     machines: list[Machine]  # what a warm start continues from
     sharpness: float = 1.0
 
-    def renumbered(self, position: Indices) -> Self:
+    def renumbered(self, position: Codes) -> Self:
         """The same model, after its training rows have moved."""
         position = np.append(position, BIAS)
         machines = [replace(machine, indices=position[machine.indices]) for machine in self.machines]

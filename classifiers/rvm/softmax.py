@@ -9,14 +9,13 @@ import numpy as np
 from scipy.linalg import cholesky, eigh, eigvalsh, solve_triangular
 from scipy.optimize import minimize
 
-from ...runtime.types import Floats
-from ..kernels import Indices
+from ...runtime.types import Codes, Floats
 
 _BIAS_VARIANCE = 100.0
 _SCALES = (0.1, 1e4)  # the limits of s, the prior variance of a logit
 
 
-def fit_softmax(phi: Floats, vectors: Indices, counts: Floats) -> tuple[Floats, Floats, float, float]:
+def fit_softmax(phi: Floats, vectors: Codes, counts: Floats) -> tuple[Floats, Floats, float, float]:
     """Fit the basis functions `phi`, centred on the training rows `vectors`, to the rows' class `counts`.
 
     Returns the weights, a factor of their covariance, the log evidence and the sharpness, as in `Model`.

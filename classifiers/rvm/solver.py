@@ -9,8 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...runtime.types import Floats
-from ..kernels import Indices
+from ...runtime.types import Codes, Floats
 from .updates import LEAST_GAIN, addition_gains, refine
 
 BIAS = -1  # the number of the constant basis function
@@ -32,13 +31,13 @@ _BOOST = 1.5
 class Basis:
     """The basis functions of `size` training rows; `compute(indices)` gives some, one a row."""
 
-    def __init__(self, compute: Callable[[Indices], Floats], size: int) -> None:
+    def __init__(self, compute: Callable[[Codes], Floats], size: int) -> None:
         self.size = size
         self._compute = compute
         self._stored = compute(np.arange(size)) if size <= _STORED_ROWS else None
         self.batches = 1 if self._stored is not None else -(-size // _BATCH)
 
-    def take(self, indices: Indices) -> Floats:
+    def take(self, indices: Codes) -> Floats:
         """The given basis functions, among which may be the bias."""
         phi = self._compute(indices) if self._stored is None else self._stored[indices]
         phi[indices == BIAS] = 1.0
@@ -60,7 +59,7 @@ class Basis:
 class Machine:
     """A two-class model: its basis functions, and their weights' prior variances and posterior."""
 
-    indices: Indices
+    indices: Codes
     variances: Floats
     weights: Floats
     factor: Floats  # F'F is the weights' covariance
@@ -70,7 +69,7 @@ class Machine:
     converged: bool = True
 
     @classmethod
-    def untrained(cls, indices: Indices, variances: Floats) -> "Machine":
+    def untrained(cls, indices: Codes, variances: Floats) -> "Machine":
         """A starting point, with all weights at zero."""
         return cls(indices, variances, np.zeros(len(indices)), np.diag(np.sqrt(variances)))
 

@@ -8,13 +8,9 @@ are in the positive class. Everything is a plain loop or a matrix product, so th
 import math
 
 import numpy as np
-from numba import njit
 
 from ...runtime.types import Floats
-
-_MATH = {"reassoc", "contract", "nsz", "arcp"}  # lets sums vectorise, and keeps infinities
-_inner = njit(fastmath=_MATH, error_model="numpy")
-_entry = njit(fastmath=_MATH, error_model="numpy", cache=True, nogil=True)
+from ..compiled import entry, inner
 
 # A basis function whose sparsity factor is a smaller share of k'Bk than this is, to rounding
 # error, a combination of those in the model.
@@ -30,7 +26,7 @@ _CHUNK = 512  # training rows whose products are summed at a time, to stay in th
 LEAST_GAIN = 1e-3  # nats; smaller updates are not made
 
 
-@_inner
+@inner
 def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
     """The best prior variance of one basis function, and the log evidence gained by moving to it.
 
@@ -47,7 +43,7 @@ def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
     return best, 0.5 * ((best - v) * Q * Q / ratio - math.log(ratio))
 
 
-@_inner
+@inner
 def _products(left: Floats, right: Floats, b: Floats) -> Floats:
     """left·diag(b)·right'. Of a matrix with itself, only the lower triangle is worked out.
 
@@ -85,7 +81,7 @@ def _products(left: Floats, right: Floats, b: Floats) -> Floats:
     return out
 
 
-@_inner
+@inner
 def _inverse_factor(gram: Floats, v: Floats) -> Floats:
     """L⁻¹, where LL' = ΦBΦ' + diag(1/v) over the basis functions that `v` covers.
 
@@ -111,7 +107,7 @@ def _inverse_factor(gram: Floats, v: Floats) -> Floats:
     return inverse
 
 
-@_inner
+@inner
 def _log_posterior(
     phi: Floats, v: Floats, w: Floats, totals: Floats, hits: Floats, b: Floats, residual: Floats
 ) -> float:
@@ -134,7 +130,7 @@ def _log_posterior(
     return value
 
 
-@_inner
+@inner
 def _find_mode(
     phi: Floats,
     v: Floats,
@@ -188,7 +184,7 @@ def _find_mode(
     return value, inverse
 
 
-@_inner
+@inner
 def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     """ΦC⁻¹Φ', whose diagonal is the sparsity factors S. The model's basis functions come first."""
     m, size = len(inverse), len(gram)
@@ -207,7 +203,7 @@ def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     return factors
 
 
-@_inner
+@inner
 def _sweep(
     gram: Floats, factors: Floats, Q: Floats, v: Floats, w: Floats, reach: float, boost: float
 ) -> float:
@@ -254,7 +250,7 @@ def _sweep(
     return gained
 
 
-@_inner
+@inner
 def _model_first(phi: Floats, model: Floats) -> int:
     """Sort the working set so that the basis functions in the model come first, and count them."""
     m = 0
@@ -269,7 +265,7 @@ def _model_first(phi: Floats, model: Floats) -> int:
     return m
 
 
-@_entry
+@entry
 def refine(
     phi: Floats, model: Floats, totals: Floats, hits: Floats, rounds: int, tolerance: float, boost: float
 ) -> tuple[float, float, Floats, Floats, Floats, Floats]:
@@ -319,7 +315,7 @@ def refine(
     return evidence, promised, inverse, floored, b, residual
 
 
-@_entry
+@entry
 def addition_gains(candidates: Floats, phi: Floats, inverse: Floats, b: Floats, residual: Floats) -> Floats:
     """The log evidence to be gained by adding each of `candidates` to the model `phi`."""
     whitened = np.dot(_products(candidates, phi, b), inverse.T)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 from sklearn.utils import check_random_state
 
-from ..folds import deal_folds
+from ..folds import Seed, deal_folds
 from ..kernels import Kernel, log_rbf
+from ..machine import log_probabilities
 from .model import Examples, Model, moderated_logits, train
 
 _FOLDS = 5
@@ -38,7 +38,7 @@ def search_width(
     kernel: Kernel,
     criterion: str,
     max_passes: int,
-    seed: int | np.random.RandomState | None,
+    seed: Seed,
 ) -> tuple[Kernel, Model]:
     """Halve and double gamma while "evidence" or "cv" improves. Each fit starts from its neighbour's."""
 
@@ -53,22 +53,18 @@ def search_width(
         kernel, models = _walk(by_evidence, examples, kernel)
         return kernel, train(examples, kernel, max_passes, models[0], thorough=True)
 
-    folds = deal_folds(
-        examples.counts.argmax(axis=1), _FOLDS, check_random_state(seed).permutation(len(examples.counts))
-    )
+    order = check_random_state(seed).permutation(len(examples.counts))
+    folds = deal_folds(examples.counts.argmax(axis=1), _FOLDS, order)
 
     def by_held_out_likelihood(kernel: Kernel, starts: list[Model] | None) -> tuple[float, list[Model]]:
         score, models = 0.0, []
         for fold in range(_FOLDS):
-            test = folds == fold
-            part = Examples(
-                examples.rows[~test], examples.counts[~test], examples.origins[~test], examples.seen
-            )
+            test, rest = folds == fold, folds != fold
+            part = Examples(examples.rows[rest], examples.counts[rest], examples.origins[rest], examples.seen)
             model = train(part, kernel, max_passes, starts[fold] if starts else None)
             phi = kernel(part.rows[model.vectors], examples.rows[test])
             logits = moderated_logits(phi, model.weights, model.factor, model.sharpness)
-            log_p = log_expit(logits * [-1, 1]) if logits.shape[1] == 1 else log_softmax(logits, axis=1)
-            score += float((examples.counts[test] * log_p).sum())
+            score += float((examples.counts[test] * log_probabilities(logits)).sum())
             models.append(model)
         return score, models
 

@@ -1,6 +1,7 @@
 """The prefix study's baseline: an RBF support vector machine with C and gamma found by grid search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
@@ -10,17 +11,18 @@ from scipy.special import expit
 from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 
-from ...runtime.types import Floats
+from ...runtime.types import Codes, Floats
 from ..catalogue import Classifier
-from ..folds import deal_folds
-from ..kernels import Indices, Kernel, log_rbf, width_rule
-from ..machine import KernelMachine
+from ..folds import Seed, grid_axis, inner_folds
+from ..kernels import Kernel, log_rbf, width_rule
+from ..machine import LogitClassifier
 from .updates import fit_sigmoid, held_out_decisions
 
 _SEARCH_ROWS = 4_000  # the search holds a square matrix, so past this it runs on a sample
 
 
-class SVMClassifier(KernelMachine):
+@dataclass(eq=False, repr=False, kw_only=True)
+class SVMClassifier(LogitClassifier):
     """An RBF support vector machine that tunes itself on its training data.
 
     Platt's sigmoid turns each pair of classes' held-out decisions into probabilities, and the point of
@@ -42,6 +44,7 @@ class SVMClassifier(KernelMachine):
 
     Attributes
     ----------
+    classes_ : ndarray of shape (classes,)
     C_, gamma_ : float
         The chosen point.
     cv_log_loss_ : ndarray of shape (gammas, Cs)
@@ -61,37 +64,33 @@ class SVMClassifier(KernelMachine):
     ['b', 'p']
     """
 
-    def __init__(
-        self,
-        *,
-        Cs: Sequence[float] = (0.25, 1, 4, 16, 64, 256),
-        gamma_factors: Sequence[float] = (1 / 64, 1 / 16, 1 / 4, 1, 4, 16),
-        cv: int = 5,
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.Cs = Cs
-        self.gamma_factors = gamma_factors
-        self.cv = cv
-        self.random_state = random_state
+    Cs: Sequence[float] = (0.25, 1, 4, 16, 64, 256)
+    gamma_factors: Sequence[float] = (1 / 64, 1 / 16, 1 / 4, 1, 4, 16)
+    cv: int = 5
+    random_state: Seed = 0
+    _saved = ("vector_indices", "C", "gamma", "support_vectors", "dual_coef", "intercept", "sigmoids")
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search the grid, then train on all rows.
 
-        With `groups`, such as speakers, the search holds out whole groups, and so tunes and calibrates
-        for new ones. It does so only if every class is then left in every training fold.
+        Parameters
+        ----------
+        X : array of shape (rows, features)
+        y : array of shape (rows,)
+            The classes.
+        groups : array of shape (rows,), optional
+            Speakers, for example. The search holds out whole groups, and so tunes and calibrates for new
+            ones, if that leaves every class in every training fold.
+
+        Returns
+        -------
+        self
         """
         X, codes = self._training_set(X, y)
-        Cs, factors = (np.unique(np.asarray(axis, dtype=float)) for axis in (self.Cs, self.gamma_factors))
-        if not all(len(axis) and axis[0] > 0 and axis[-1] < np.inf for axis in (Cs, factors)):
-            raise ValueError("Cs and gamma_factors must each hold positive numbers")
-        if not isinstance(self.cv, int | np.integer) or self.cv < 2:
-            raise ValueError(f"cv must be a whole number of folds, at least 2, not {self.cv!r}")
+        Cs, factors = grid_axis(self.Cs, "Cs"), grid_axis(self.gamma_factors, "gamma_factors")
         random = check_random_state(self.random_state)
         rows = _sample(codes, random)
-        folds = _grouped_folds(codes, groups, self.cv, random)
-        folds = (
-            deal_folds(codes[rows], self.cv, random.permutation(len(rows))) if folds is None else folds[rows]
-        )
+        folds = inner_folds(codes, groups, self.cv, random, rows)
         gammas, centred = factors * width_rule(X), X - X.mean(axis=0)
         costs = len(codes) / len(self.classes_) / np.bincount(codes)
         self.cv_log_loss_, sigmoids = _search(centred[rows], codes[rows], folds, gammas, Cs, costs)
@@ -117,21 +116,12 @@ class SVMClassifier(KernelMachine):
         logits = decisions * self.sigmoids_[:, 0] + self.sigmoids_[:, 1]
         return logits if len(self.classes_) == 2 else np.log(_couple(expit(logits), len(self.classes_)))
 
-    def to_state(self) -> dict[str, Any]:
-        """The fitted model as plain arrays and JSON values."""
-        return self._state("C", "gamma", "support_vectors", "dual_coef", "intercept", "sigmoids")
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The model that `to_state` described."""
-        return cls()._restore(state, "C", "gamma", "support_vectors", "dual_coef", "intercept", "sigmoids")
-
 
 def _pairs(classes: int) -> list[tuple[int, int]]:
     return list(combinations(range(classes), 2))
 
 
-def _sample(codes: Indices, random: np.random.RandomState) -> Indices:
+def _sample(codes: Codes, random: np.random.RandomState) -> Codes:
     """The rows to search on: all, or a share of each class that spares the rare ones."""
     if len(codes) <= _SEARCH_ROWS:
         return np.arange(len(codes))
@@ -140,21 +130,8 @@ def _sample(codes: Indices, random: np.random.RandomState) -> Indices:
     return np.concatenate([random.permutation(np.flatnonzero(codes == c))[:n] for c, n in enumerate(quotas)])
 
 
-def _grouped_folds(
-    codes: Indices, groups: ArrayLike | None, count: int, random: np.random.RandomState
-) -> Indices | None:
-    """Folds of whole groups, or None if one of them would hold all of a class."""
-    if groups is None:
-        return None
-    if np.shape(groups) != codes.shape:
-        raise ValueError(f"groups has shape {np.shape(groups)}; give one value for each of {len(codes)} rows")
-    _, first, member = np.unique(np.asarray(groups).astype(str), return_index=True, return_inverse=True)
-    folds = deal_folds(codes[first], count, random.permutation(len(first)))[member]
-    return folds if all(np.ptp(folds[codes == c]) for c in range(codes.max() + 1)) else None
-
-
 def _search(
-    X: Floats, codes: Indices, folds: Indices, gammas: Floats, Cs: Floats, costs: Floats
+    X: Floats, codes: Codes, folds: Codes, gammas: Floats, Cs: Floats, costs: Floats
 ) -> tuple[Floats, Floats]:
     """The log loss at each point of the grid, and there each pair's sigmoid."""
     pairs = _pairs(int(codes.max()) + 1)

@@ -3,29 +3,23 @@
 import math
 
 import numpy as np
-from numba import njit
-from numpy.typing import NDArray
 
-from ...runtime.types import Floats
-from ..kernels import Indices
-
-_MATH = {"reassoc", "contract", "nsz", "arcp"}
-_inner = njit(fastmath=_MATH, error_model="numpy")
-_entry = njit(fastmath=_MATH, error_model="numpy", cache=True, nogil=True)
+from ...runtime.types import Codes, Floats, Singles
+from ..compiled import entry, inner
 
 _TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
 _POSITION = 0xFFFF
 _FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
 
 
-@_inner
+@inner
 def _key(value: float, position: int) -> int:
     """A positive value with its position in the lowest bits, so one vectorised maximum finds both."""
     return (np.float64(value).view(np.int64) & ~_POSITION) | position  # pyright: ignore[reportReturnType]
 
 
-@_inner
-def _smo(K: NDArray[np.float32], beta: Floats, error: Floats, low: Floats, high: Floats) -> float:
+@inner
+def _smo(K: Singles, beta: Floats, error: Floats, low: Floats, high: Floats) -> float:
     """Solve the dual for beta = y·alpha within [low, high], and return the intercept.
 
     `error` is y - K·beta throughout. Pairs are chosen by second-order gain (Fan, Chen & Lin 2005),
@@ -65,8 +59,8 @@ def _smo(K: NDArray[np.float32], beta: Floats, error: Floats, low: Floats, high:
     return total / free if free else (top + bottom) / 2
 
 
-@_entry
-def held_out_decisions(K: NDArray[np.float32], costs: Floats, folds: Indices, Cs: Floats) -> Floats:
+@entry
+def held_out_decisions(K: Singles, costs: Floats, folds: Codes, Cs: Floats) -> Floats:
     """For each of the rising `Cs`, every row's decision by a machine trained without its fold.
 
     `costs` multiplies C for each row, and has the sign of its class.
@@ -115,7 +109,7 @@ def held_out_decisions(K: NDArray[np.float32], costs: Floats, folds: Indices, Cs
     return out
 
 
-@_entry
+@entry
 def fit_sigmoid(decisions: Floats, signs: Floats) -> tuple[float, float, float]:
     """The slope, offset and loss of Platt's (1999) sigmoid, with his smoothed targets.
 

@@ -13,8 +13,8 @@ through the count, sum and sum of squares of each cell and class.
 from math import exp, log, sqrt
 
 import numpy as np
-from numba import njit
 
+from ....runtime.compiled import compiler
 from .chains import Tokens
 
 _SHARED = ("anti_mu_mu", "anti_mu_sigma", "offset_mean", "offset_scale", "sigma", "sigma")
@@ -72,7 +72,7 @@ class ThesisModel:
         return draws, keys
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def _hidden_likelihood(
     y: np.ndarray, first: int, last: int, offset: float, anti_mu: float, w1: float, w2: float, odds: float
 ) -> float:
@@ -88,7 +88,7 @@ def _hidden_likelihood(
     return total + log(product)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def _collapsed(log_sigma: float, evidence: np.ndarray) -> tuple[float, float, float]:
     """The log posterior of log anti_mu_sigma with every anti_mu, anti_mu_mu and offset integrated out.
 
@@ -109,14 +109,14 @@ def _collapsed(log_sigma: float, evidence: np.ndarray) -> tuple[float, float, fl
     return 0.5 * total + log_sigma, precision, weighted
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def _half_cauchy_scale(rng: np.random.Generator, scale: float, n: float, squares: float) -> float:
     """Redraw a scale given `n` deviations' sum of squares, through an inverse-gamma auxiliary."""
     auxiliary = -log(1 - rng.random()) / (1 + 1 / scale**2)
     return sqrt((auxiliary + abs(squares) / 2) / rng.standard_gamma((n + 1) / 2))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiler()
 def _advance(
     state: np.ndarray,
     rng: np.random.Generator,

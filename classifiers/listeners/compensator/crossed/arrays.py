@@ -1,4 +1,4 @@
-"""The arrays that `crossed_model` prepares for `crossed_sampler`.
+"""The arrays that `model` prepares for `sampler`.
 
 A *group* is one class in one cell (talker by context); a cell's groups are adjacent. A *level* is one
 effect of one term, such as one talker's. Labelled tokens with every cue are *settled*, and enter only

@@ -9,7 +9,7 @@ the distances between the classes, cue by cue, as anti_mu does in the thesis; at
 
 The intercept and the class effects have fixed normal priors. Every other *term* has a covariance of its own,
 with the prior of Huang and Wand (half-t standard deviations, uniform correlations). The classes' Sigmas are
-inverse-Wishart about a common scale, so that a small class borrows from the others. `crossed_sampler` holds
+inverse-Wishart about a common scale, so that a small class borrows from the others. `sampler` holds
 the priors' constants and the Gibbs sampler.
 
 A hidden token may also be a *stray*, such as a mismeasurement, from a wide Cauchy distribution. It then

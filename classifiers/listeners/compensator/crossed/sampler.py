@@ -1,4 +1,4 @@
-"""The Gibbs sampler of `crossed_model`.
+"""The Gibbs sampler of `model.CrossedModel`.
 
 Plain Gibbs steps crawl in a crossed design, so three exact moves join them: a *shift* trades a constant
 between a level and the levels nested in it; a *stretch* rescales a term's effects together with their
@@ -9,11 +9,10 @@ the sum itself.
 """
 
 from math import exp, log, sqrt
-from typing import Any
 
 import numpy as np
-from numba import njit
 
+from .....runtime.compiled import compiler
 from .arrays import Data, Design, Jumps, Loose, Moments, Noise, State
 
 FIXED = 2  # the first two terms, intercept and class, have these standard deviations
@@ -23,7 +22,7 @@ OWN_COVARIANCE = 10.0  # the weight, in tokens, of the classes' common covarianc
 _JITTER = 1e-10  # a variance added to every token, in case one cue is a function of the others
 
 Random = np.random.Generator
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "arcp"})
+kernel = compiler("reassoc", "contract", "arcp")
 
 
 @kernel
@@ -107,7 +106,7 @@ def _add_up(design: Design, effects: np.ndarray, fit: np.ndarray) -> None:
 
 @kernel
 def _classify(
-    i: Any, loose: Loose, fit: np.ndarray, move: np.ndarray, noise: Noise, r: np.ndarray, p: np.ndarray
+    i: int, loose: Loose, fit: np.ndarray, move: np.ndarray, noise: Noise, r: np.ndarray, p: np.ndarray
 ) -> float:
     """Token i's residuals `r` and class probabilities `p`, were each class's mean moved by `move`.
 
@@ -336,12 +335,8 @@ def _noise(rng: Random, s: State, seen: Moments) -> None:
     """Draw each class's covariance, then their common scale. Overwrites the moments' products."""
     sigmas, common, fit, (counts, sums, products) = s.sigmas, s.common, s.fit, seen
     n_classes, d = len(sigmas), fit.shape[1]
-    rate, precision, every, dof = (
-        np.zeros((d, d)),
-        np.zeros((d, d)),
-        np.ones(d, np.bool_),
-        d + 1 + OWN_COVARIANCE,
-    )
+    rate, precision = np.zeros((d, d)), np.zeros((d, d))
+    every, dof = np.ones(d, np.bool_), d + 1 + OWN_COVARIANCE
     for k in range(n_classes):
         scatter, n = products[k], 0.0
         for g in range(k, len(fit), n_classes):

@@ -1,4 +1,4 @@
-"""What the kernel machines and logistic regression share: input checks, prediction from logits, and the saved state."""
+"""What the classifiers of arrays share: input checks, prediction from logits, and the saved state."""
 
 from typing import Any, Self
 
@@ -37,6 +37,7 @@ class LogitClassifier(ClassifierMixin, BaseEstimator):
     """A classifier of arrays whose probabilities come from logits."""
 
     n_features_in_: int
+    feature_names_in_: np.ndarray
     _saved: tuple[str, ...]  # the fitted attributes that prediction needs, each without its underscore
 
     def _logits(self, X: Floats) -> Floats:

@@ -3,13 +3,12 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
-from ...classifiers import GaussianListener, IdealCompensator
+from ...classifiers import GaussianListener, IdealCompensator, Posterior
 from ...classifiers.listeners.compensator.chains import bulk_ess
 from ...corpora import synthetic_syntax
 from .timing import Row, cpu_seconds, measure, peak_mb, peer
@@ -17,15 +16,12 @@ from .timing import Row, cpu_seconds, measure, peak_mb, peer
 _CHAINS, _DRAWS = 4, 2000
 
 
-def _pymc_model(table: pd.DataFrame) -> Any:
+def _pymc_model(table: pd.DataFrame) -> object:
     """The thesis's listing in PyMC, with the hidden labels summed out."""
     pm = peer("pymc")
     talker, cell = (table.groupby(by).ngroup().to_numpy() for by in ("talker", ["talker", "context"]))
-    y, label, hidden = (
-        table["duration"].to_numpy(),
-        table["voice"].to_numpy() - 1,
-        table["istest"].eq(1).to_numpy(),
-    )
+    y, label = table["duration"].to_numpy(), table["voice"].to_numpy() - 1
+    hidden = table["istest"].eq(1).to_numpy()
     with pm.Model() as model:
         raw = pm.Normal("raw", shape=len(set(talker)))
         anti_mu = pm.Deterministic(
@@ -49,7 +45,7 @@ def _sampling(name: str, table: pd.DataFrame) -> Row:
     train, test = table[table["istest"] == 0], table[table["istest"] == 1]
     listener = IdealCompensator("duration", talker="talker", context="context", model="thesis", draws=_DRAWS)
 
-    def job() -> Any:
+    def job() -> Posterior:
         return listener.fit(train, train["voice"]).posterior(test)
 
     ours = 1000 * cpu_seconds(job) / job().summary()["ess"].min()

@@ -17,14 +17,14 @@ from ..studies.tipping.data import Split, draws, read_set
 from ..tipping_peers import quality
 from .timing import Row, cpu_seconds, peak_mb, peer
 
-Fit = Callable[[Split], Any]
+Fit = Callable[[Split], object]
 
 
 def _at_one_over_d(machine: Callable[..., Any]) -> Fit:
     return lambda part: machine(gamma=1 / part.X.shape[1]).fit(part.X, part.y)
 
 
-def _dlib(part: Split) -> Any:
+def _dlib(part: Split) -> object:
     dlib = peer("dlib")
     trainer = dlib.rvm_trainer_radial_basis()
     trainer.gamma = 1 / part.X.shape[1]
@@ -33,7 +33,7 @@ def _dlib(part: Split) -> Any:
     )
 
 
-def _grid_search(part: Split) -> Any:
+def _grid_search(part: Split) -> GridSearchCV:
     ours = SVMClassifier()
     grid = {"C": ours.Cs, "gamma": np.multiply(ours.gamma_factors, width_rule(part.X))}
     folds = PredefinedSplit(deal_folds(part.y, ours.cv, np.random.RandomState(0).permutation(len(part.y))))
@@ -65,7 +65,7 @@ def _row(
     return Row(task, described, costs.pop("ours"), costs, peak_mb(partial(ours, parts[0])), note)
 
 
-def _synthetic(features: int, rows: int = 4000, classes: int = 2) -> tuple[Any, Any]:
+def _synthetic(features: int, rows: int = 4000, classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
     informative = max(features // 3, 3)
     X, y = make_classification(
         rows,
@@ -75,7 +75,7 @@ def _synthetic(features: int, rows: int = 4000, classes: int = 2) -> tuple[Any, 
         n_classes=classes,
         random_state=0,
     )
-    return X, y
+    return np.asarray(X), np.asarray(y)
 
 
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
@@ -88,13 +88,8 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
     fastrvm = {"fastrvm": _at_one_over_d(peer("fastrvm").RVC)}
     for name, (X, y) in sets.items():
         others = fastrvm | {"dlib": _dlib} | svc
-        yield _row(
-            "RVM fit",
-            name,
-            draws(X, y, 160, 5),
-            rvm,
-            others | {"sklearn-rvm": _at_one_over_d(EMRVMClassifier)},
-        )
+        em = {"sklearn-rvm": _at_one_over_d(EMRVMClassifier)}
+        yield _row("RVM fit", name, draws(X, y, 160, 5), rvm, others | em)
         yield _row("RVM fit", name, draws(X, y, 800, 5 if full else 3), rvm, others)
     for features, size, count in [(30, 150, 5), (60, 150, 5), (30, 600, 2), *[(60, 600, 3)] * full]:
         yield _row("RVM fit", "synthetic", draws(*_synthetic(features), size, count), rvm, fastrvm)

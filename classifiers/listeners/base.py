@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from ..catalogue import Task
+from ..catalogue import State, Task
 
+Table = pd.DataFrame | np.ndarray | Sequence[Sequence[float]]
+Level = tuple[str, ...]
+"""A combination of the values of some columns."""
 Columns = str | Sequence[str] | None
 Priors = str | Mapping[Any, float] | ArrayLike | None
 
@@ -21,7 +25,7 @@ def as_list(columns: Columns) -> list[str]:
     return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
 
 
-def column(table: Any, name: str) -> pd.Series:
+def column(table: object, name: str) -> pd.Series:
     """One column of a table, or a `ValueError` that lists the columns there are."""
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"X must be a DataFrame with the column {name!r}")
@@ -30,7 +34,7 @@ def column(table: Any, name: str) -> pd.Series:
     return table[name]
 
 
-def read_levels(table: Any, columns: Columns) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+def read_levels(table: Table, columns: Columns) -> tuple[np.ndarray, list[Level]]:
     """Number the combinations of values in `columns`, which are read as text (a missing value is "").
 
     Returns each row's number and the combinations in sorted order. With no columns, all rows are alike.
@@ -43,6 +47,11 @@ def read_levels(table: Any, columns: Columns) -> tuple[np.ndarray, list[tuple[st
         codes, pairs = pd.factorize(codes * len(names) + ranks[raw], sort=True)
         levels = [(*levels[pair // len(names)], str(names[pair % len(names)])) for pair in pairs.tolist()]
     return codes, levels
+
+
+def has_cues(values: np.ndarray) -> np.ndarray:
+    """Which tokens have at least one cue."""
+    return np.asarray(~np.isnan(values).all(axis=1))
 
 
 def sum_by(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
@@ -82,16 +91,27 @@ class Listener(ClassifierMixin, BaseEstimator):
     log: bool | Sequence[str]
     priors: Priors
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         """The posterior probability of each class: shape (tokens, classes)."""
         raise NotImplementedError
 
-    def predict(self, X: Any, **options: Any) -> np.ndarray:
-        """The most probable class of each token. Takes the options of `predict_proba`."""
+    def predict(self, X: Table, **options: object) -> np.ndarray:
+        """The most probable class of each token.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        **options
+            Those of `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (tokens,)
+        """
         best = self.predict_proba(X, **options).argmax(axis=1)
         return self.classes_[best]
 
-    def _start_fit(self, X: Any, y: Any, grouping: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _start_fit(self, X: Table, y: ArrayLike, grouping: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Settle the cues, classes and priors. Returns the cue values and each token's class number."""
         if isinstance(X, pd.DataFrame):
             self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in grouping]
@@ -115,12 +135,11 @@ class Listener(ClassifierMixin, BaseEstimator):
         self.priors_ = read_priors(self.priors, self.classes_, self.class_shares_)
         return values, labels
 
-    def _read_labels(self, y: Any) -> np.ndarray:
+    def _read_labels(self, y: ArrayLike) -> np.ndarray:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        if not (isinstance(y, pd.Series | np.ndarray) and y.ndim == 1):
-            y = column_or_1d(y, warn=True)
-        labels, classes = pd.factorize(y, sort=True)
+        flat = y if isinstance(y, pd.Series | np.ndarray) and y.ndim == 1 else column_or_1d(y, warn=True)
+        labels, classes = pd.factorize(flat, sort=True)
         self.classes_ = np.asarray(classes)
         if (labels < 0).any():
             raise ValueError(f"the label of token {labels.argmin()} is missing (NaN)")
@@ -132,14 +151,13 @@ class Listener(ClassifierMixin, BaseEstimator):
             )
         return labels
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Table) -> np.ndarray:
         """`X` as a float array. scikit-learn's check takes longer than a small fit, so most skip it."""
         if type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size and not np.isinf(X).any():
             return X
-        options: dict[str, Any] = {"dtype": "float64", "ensure_all_finite": "allow-nan"}
-        return check_array(X, estimator=self, **options)
+        return check_array(X, estimator=self, dtype="float64", ensure_all_finite="allow-nan")  # pyright: ignore[reportArgumentType]
 
-    def _read_cues(self, X: Any) -> np.ndarray:
+    def _read_cues(self, X: Table) -> np.ndarray:
         """The cues on the model's scale: shape (tokens, cues), NaN where one is missing."""
         check_is_fitted(self, "cues_")
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in self.cues_):
@@ -171,12 +189,13 @@ class Listener(ClassifierMixin, BaseEstimator):
 
     def _usable(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Which training tokens have at least one cue. Every class needs one."""
-        heard = ~np.isnan(values).all(axis=1)
+        heard = has_cues(values)
         if not (counts := np.bincount(labels[heard], minlength=len(self.classes_))).all():
             raise ValueError(f"no token of the class {self.classes_.tolist()[counts.argmin()]!r} can be used")
-        return np.asarray(heard)
+        return heard
 
-    def _shared_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
+        """What every listener saves."""
         check_is_fitted(self, "cues_")
         return {
             "cues": list(self.cues_),
@@ -186,7 +205,7 @@ class Listener(ClassifierMixin, BaseEstimator):
             "priors": self.priors_,
         }
 
-    def _restore(self, state: Mapping[str, Any]) -> None:
+    def _restore(self, state: State) -> None:
         self.cues = self.cues_ = list(state["cues"])
         self.n_features_in_ = len(self.cues_)
         self.logged_ = np.asarray(state["logged"], bool)
@@ -195,7 +214,7 @@ class Listener(ClassifierMixin, BaseEstimator):
         self.class_shares_ = np.asarray(state["class_shares"], float)
         self.priors = self.priors_ = np.asarray(state["priors"], float)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

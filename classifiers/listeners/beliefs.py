@@ -1,6 +1,6 @@
 """A listener's beliefs about context: from what the user states to a weight for each context and token."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import Any, Self
@@ -8,10 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .base import read_levels
+from .base import Table, read_levels
 
 MAX_CONTEXTS = 2000
 
+Belief = str | Mapping[Any, Any] | pd.Series | pd.DataFrame | None
+"""What a user states of the contexts: see `predict_proba`."""
 Weights = tuple[np.ndarray, np.ndarray]
 """A table of distinct beliefs (beliefs, contexts), and the row of it that each token uses."""
 
@@ -26,7 +28,7 @@ class Contexts:
     any_case: bool  # whether "Female" is "female"; in a phonetic alphabet "E" is not "e"
 
     @classmethod
-    def from_table(cls, X: Any, columns: list[str], any_case: bool) -> tuple[Self, np.ndarray]:
+    def from_table(cls, X: Table, columns: list[str], any_case: bool) -> tuple[Self, np.ndarray]:
         """The contexts of a training table, and each token's (-1 where a variable is blank)."""
         levels = []
         for name in columns:
@@ -57,7 +59,7 @@ class Contexts:
             return pd.MultiIndex.from_product(self.levels, names=self.columns)
         return pd.Index(self.levels[0], name=self.columns[0]) if self.columns else pd.Index([""])
 
-    def weights(self, X: Any, n: int, belief: Any, talker: str | None) -> Weights:
+    def weights(self, X: Table | None, n: int, belief: Belief, talker: str | None) -> Weights:
         """Weigh the contexts for the `n` tokens of `X`.
 
         A variable takes its stated belief, or else the value in its column, or else is marginalised
@@ -92,17 +94,17 @@ class Contexts:
         weights = weights.reshape(len(weights), -1)
         return weights / weights.sum(axis=1, keepdims=True), rows
 
-    def _find(self, j: int, names: Any) -> np.ndarray:
+    def _find(self, j: int, names: Iterable[object]) -> np.ndarray:
         """The numbers of some levels of variable `j`; -1 for a name that is not one."""
         fold = str.casefold if self.any_case else str
         numbers = {fold(level): number for number, level in enumerate(self.levels[j])}
         return np.array([numbers.get(fold(str(name).strip()), -1) for name in names], np.intp)
 
-    def _known(self, X: Any, j: int) -> np.ndarray:
+    def _known(self, X: Table, j: int) -> np.ndarray:
         codes, found = read_levels(X, self.columns[j])
         return self._find(j, [text for (text,) in found])[codes]
 
-    def _by_variable(self, belief: Any) -> dict[int, Any]:
+    def _by_variable(self, belief: Belief) -> dict[int, Belief]:
         if belief is None:
             return {}
         if not self.columns:
@@ -110,12 +112,12 @@ class Contexts:
         if isinstance(belief, pd.Series):
             belief = belief.to_dict()
         if isinstance(belief, Mapping) and set(belief) <= set(self.columns):
-            return {self.columns.index(name): each for name, each in belief.items()}
+            return {self.columns.index(name): belief[name] for name in map(str, belief)}
         if len(self.columns) > 1:
             raise ValueError(f"state a belief by its variable, as in {{{self.columns[0]!r}: {{...}}}}")
         return {0: belief}
 
-    def _stated(self, belief: Any, j: int, X: Any, n: int, talker: str | None) -> Weights:
+    def _stated(self, belief: Belief, j: int, X: Table | None, n: int, talker: str | None) -> Weights:
         if isinstance(belief, str):
             belief = {belief: 1.0}
         if isinstance(belief, Mapping) and any(isinstance(each, Mapping) for each in belief.values()):
@@ -146,7 +148,7 @@ def _checked(table: np.ndarray) -> np.ndarray:
     return table / sums
 
 
-def _rows(table: pd.DataFrame | np.ndarray, X: Any, n: int, talker: str | None) -> np.ndarray:
+def _rows(table: pd.DataFrame | np.ndarray, X: Table | None, n: int, talker: str | None) -> np.ndarray:
     """The row of a table of beliefs that each token uses: its talker's, its own, or the only one."""
     if isinstance(table, pd.DataFrame) and talker is not None:
         by_token = table.index.name != talker and table.index.equals(getattr(X, "index", pd.RangeIndex(n)))
@@ -157,8 +159,8 @@ def _rows(table: pd.DataFrame | np.ndarray, X: Any, n: int, talker: str | None) 
     return np.arange(n) % len(table)
 
 
-def _talker_rows(names: list[Any], X: Any, talker: str | None) -> np.ndarray:
-    if talker is None:
+def _talker_rows(names: list[object], X: Table | None, talker: str | None) -> np.ndarray:
+    if talker is None or X is None:
         raise ValueError("a belief for each talker needs the listener's `talker` column")
     codes, talkers = read_levels(X, talker)
     numbers = {str(name).strip(): number for number, name in enumerate(names)}

@@ -1,13 +1,15 @@
 """The pipeline baseline of Knutsen (2021): centre the cues by talker and context, then classify."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..catalogue import Classifier
-from .base import Columns, Priors, as_list, compensated, read_levels, sum_by
+from ..catalogue import Classifier, State
+from .base import Columns, Level, Priors, Table, as_list, compensated, read_levels, sum_by
 from .gaussian import ContextListener
 
 
@@ -15,6 +17,7 @@ def _means(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return sums / np.where(counts > 1, counts, np.nan)
 
 
+@dataclass(eq=False, repr=False)
 class CentredListener(ContextListener):
     """An ideal listener that hears each cue less its mean in the token's cell (talker by context).
 
@@ -28,52 +31,78 @@ class CentredListener(ContextListener):
     talker : str, optional
     context : str or list of str, optional
         The columns that make the cells.
+
+    Attributes
+    ----------
+    classes_, priors_, categories_
+        As in `GaussianListener`.
+    cells_ : list of tuple
+        The cells seen in training.
+    cell_sums_, cell_counts_ : ndarray of shape (cells, cues)
+
+    Examples
+    --------
+    >>> heard = pd.DataFrame({"ms": [90, 95, 130, 135, 150, 155, 190, 195], "who": list("aaaabbbb")})
+    >>> listener = CentredListener(["ms"], talker="who").fit(heard, list("ttddttdd"))
+    >>> listener.predict(pd.DataFrame({"ms": [200, 204, 240, 243], "who": "slow"})).tolist()
+    ['t', 't', 'd', 'd']
     """
 
-    def __init__(
-        self,
-        cues: Columns = None,
-        *,
-        talker: str | None = None,
-        context: Columns = None,
-        covariance: str = "auto",
-        priors: Priors = None,
-        log: bool | Sequence[str] = False,
-    ) -> None:
-        self.cues = cues
-        self.talker = talker
-        self.context = context
-        self.covariance = covariance
-        self.priors = priors
-        self.log = log
+    cues: Columns = None
+    _: KW_ONLY
+    talker: str | None = None
+    context: Columns = None
+    covariance: str = "auto"
+    priors: Priors = None
+    log: bool | Sequence[str] = False
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the categories of the centred cues."""
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn the categories of the centred cues.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         values, labels = self._start_fit(X, y, self._grouping())
         codes, self.cells_, self.cell_sums_, self.cell_counts_ = self._totals(X, values)
         centred = values - _means(self.cell_sums_, self.cell_counts_)[codes]
         if np.isnan(centred).all(axis=0).any():
-            raise ValueError(
-                f"every token is alone in its {' by '.join(self._grouping())}; use fewer contexts"
-            )
+            cell = " by ".join(self._grouping())
+            raise ValueError(f"every token is alone in its {cell}; use fewer contexts")
         self._fit_categories(X, centred, labels, [])
         return self
 
-    def centre(self, X: Any) -> pd.DataFrame:
-        """The centred cues of some tokens; NaN for a token alone in its cell."""
+    def centre(self, X: Table) -> pd.DataFrame:
+        """The centred cues of some tokens.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+
+        Returns
+        -------
+        DataFrame of shape (tokens, cues)
+            NaN for a token alone in its cell.
+        """
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(self._hear(X), index=index, columns=self.cues_)
 
     def _grouping(self) -> list[str]:
         return as_list(self.talker) + as_list(self.context)
 
-    def _totals(self, X: Any, values: np.ndarray) -> tuple[np.ndarray, list[Any], np.ndarray, np.ndarray]:
+    def _totals(self, X: Table, values: np.ndarray) -> tuple[np.ndarray, list[Level], np.ndarray, np.ndarray]:
         codes, cells = read_levels(X if self._grouping() else values, self._grouping())
         seen = ~np.isnan(values)
         sums = sum_by(codes, np.where(seen, values, 0), len(cells))
         return codes, cells, sums, sum_by(codes, seen, len(cells))
 
-    def _hear(self, X: Any) -> np.ndarray:
+    def _hear(self, X: Table) -> np.ndarray:
         values = self._read_cues(X)
         codes, cells, sums, counts = self._totals(X, values)
         trained = {cell: number for number, cell in enumerate(self.cells_)}
@@ -83,9 +112,16 @@ class CentredListener(ContextListener):
                 counts[number] += self.cell_counts_[trained[cell]]
         return values - _means(sums, counts)[codes]
 
-    def to_state(self) -> dict[str, Any]:
-        """The fitted listener as arrays and JSON values."""
-        return super().to_state() | {
+    def to_state(self) -> State:
+        """The fitted listener, for a model file.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
+        return {
+            **super().to_state(),
             "talker": self.talker,
             "cell_context": as_list(self.context),
             "cells": [list(cell) for cell in self.cells_],
@@ -94,8 +130,19 @@ class CentredListener(ContextListener):
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild a listener from `to_state`."""
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
         listener = cls(talker=state["talker"], context=list(state["cell_context"]))
         listener._restore_categories(state)
         listener.cells_ = [tuple(cell) for cell in state["cells"]]

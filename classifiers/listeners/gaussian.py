@@ -1,14 +1,16 @@
 """The ideal listener (Knutsen 2021, equations 1 to 5)."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..catalogue import Classifier
-from .base import Columns, Listener, Priors, as_list, read_priors, safe_log
-from .beliefs import Contexts, Weights
+from ..catalogue import Classifier, State
+from .base import Columns, Listener, Priors, Table, as_list, read_priors, safe_log
+from .beliefs import Belief, Contexts, Weights
 from .categories import Categories, fit_categories
 
 
@@ -25,12 +27,23 @@ class ContextListener(Listener):
 
     covariance: str
 
-    def likelihood(self, X: Any, belief: Any = None) -> np.ndarray:
-        """The density p(cues | class) under a belief: shape (tokens, classes). Logged cues stay logged."""
+    def likelihood(self, X: Table, belief: Belief = None) -> np.ndarray:
+        """The density p(cues | class) under a belief. Logged cues stay logged.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        belief : mapping or DataFrame, optional
+            As in `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (tokens, classes)
+        """
         values = self._hear(X)
         return np.exp(self._log_likelihood(values, self._weights(X, values, belief))).T
 
-    def predict_proba(self, X: Any, belief: Any = None, *, priors: Priors = None) -> np.ndarray:
+    def predict_proba(self, X: Table, belief: Belief = None, *, priors: Priors = None) -> np.ndarray:
         """The posterior probability of each class.
 
         Parameters
@@ -52,12 +65,25 @@ class ContextListener(Listener):
         return self._posterior(X, self._hear(X), belief, priors)
 
     def staged_predict_proba(
-        self, X: Any, belief: Any = None, *, priors: Priors = None, segments: Sequence[Columns] | None = None
+        self,
+        X: Table,
+        belief: Belief = None,
+        *,
+        priors: Priors = None,
+        segments: Sequence[Columns] | None = None,
     ) -> Iterator[np.ndarray]:
-        """Yield the posterior after each successive segment, with the cues still to come marginalised.
+        """The posterior after each successive segment, with the cues still to come marginalised.
 
-        `segments` lists the cue or cues of each segment in the order they are heard. By default each cue
-        is a segment. The other arguments are those of `predict_proba`.
+        Parameters
+        ----------
+        X, belief, priors
+            As in `predict_proba`.
+        segments : list, optional
+            The cue or cues of each segment, in the order they are heard. By default each cue is a segment.
+
+        Returns
+        -------
+        iterator of ndarray of shape (tokens, classes)
         """
         values = self._hear(X)
         heard = np.full_like(values, np.nan)
@@ -69,16 +95,16 @@ class ContextListener(Listener):
                 heard[:, j] = values[:, j]
             yield self._posterior(X, heard, belief, priors)
 
-    def _hear(self, X: Any) -> np.ndarray:
+    def _hear(self, X: Table) -> np.ndarray:
         """The values to which the categories apply."""
         return self._read_cues(X)
 
-    def _posterior(self, X: Any, values: np.ndarray, belief: Any, priors: Priors) -> np.ndarray:
+    def _posterior(self, X: Table, values: np.ndarray, belief: Belief, priors: Priors) -> np.ndarray:
         joint = self._log_likelihood(values, self._weights(X, values, belief))
         joint += safe_log(read_priors(priors, self.classes_, self.priors_))[:, None]
         return normalise(joint)
 
-    def _weights(self, X: Any, values: np.ndarray, belief: Any) -> Weights:
+    def _weights(self, X: Table, values: np.ndarray, belief: Belief) -> Weights:
         return self.contexts_.weights(X, len(values), belief, None)
 
     def _log_likelihood(self, values: np.ndarray, weights: Weights) -> np.ndarray:
@@ -95,7 +121,7 @@ class ContextListener(Listener):
         return result
 
     def _fit_categories(
-        self, X: Any, values: np.ndarray, labels: np.ndarray, columns: list[str], any_case: bool = False
+        self, X: Table, values: np.ndarray, labels: np.ndarray, columns: list[str], any_case: bool = False
     ) -> None:
         self.contexts_, contexts = Contexts.from_table(X if columns else values, columns, any_case)
         if (blank := contexts < 0).any():
@@ -106,9 +132,16 @@ class ContextListener(Listener):
         shape = (*self.contexts_.shape, len(self.classes_))
         self.categories_ = fit_categories(values, labels, contexts, shape, self.covariance)
 
-    def to_state(self) -> dict[str, Any]:
-        """The fitted listener as arrays and JSON values."""
-        return self._shared_state() | {
+    def to_state(self) -> State:
+        """The fitted listener, for a model file.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
+        return {
+            **super().to_state(),
             "context": self.contexts_.columns,
             "levels": self.contexts_.levels,
             "context_shares": self.contexts_.shares,
@@ -117,15 +150,15 @@ class ContextListener(Listener):
             "dof": self.categories_.dof,
         }
 
-    def _restore_categories(self, state: Mapping[str, Any], any_case: bool = False) -> None:
+    def _restore_categories(self, state: State, any_case: bool = False) -> None:
         self._restore(state)
         levels = [list(each) for each in state["levels"]]
-        self.contexts_ = Contexts(
-            list(state["context"]), levels, np.asarray(state["context_shares"]), any_case
-        )
+        shares = np.asarray(state["context_shares"])
+        self.contexts_ = Contexts(list(state["context"]), levels, shares, any_case)
         self.categories_ = Categories(*(np.asarray(state[key], float) for key in ("means", "scales", "dof")))
 
 
+@dataclass(eq=False, repr=False)
 class GaussianListener(ContextListener):
     """The ideal listener: Bayes' rule over Gaussian categories whose parameters are uncertain.
 
@@ -150,36 +183,49 @@ class GaussianListener(ContextListener):
 
     Examples
     --------
-    >>> from cochlearn.classifiers import GaussianListener
     >>> listener = GaussianListener().fit([[90], [100], [110], [140], [150], [160]], list("tttddd"))
     >>> listener.predict([[105], [135]]).tolist()
     ['t', 'd']
     """
 
-    def __init__(
-        self,
-        cues: Columns = None,
-        *,
-        context: Columns = None,
-        covariance: str = "auto",
-        priors: Priors = None,
-        log: bool | Sequence[str] = False,
-    ) -> None:
-        self.cues = cues
-        self.context = context
-        self.covariance = covariance
-        self.priors = priors
-        self.log = log
+    cues: Columns = None
+    _: KW_ONLY
+    context: Columns = None
+    covariance: str = "auto"
+    priors: Priors = None
+    log: bool | Sequence[str] = False
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the categories from a table of tokens (or an array of cues) and their classes."""
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn the categories.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         values, labels = self._start_fit(X, y, as_list(self.context))
         self._fit_categories(X, values, labels, as_list(self.context))
         return self
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild a listener from `to_state`."""
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
         listener = cls(context=list(state["context"]))
         listener._restore_categories(state)
         return listener

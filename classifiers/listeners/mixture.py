@@ -1,20 +1,23 @@
 """The listener who is unsure of the talker's social group (Wilbanks, equations 3 and 4)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.optimize import brentq, minimize
 from scipy.special import logsumexp, softmax
 
-from ..catalogue import Classifier, Task
-from .base import Columns, Priors, as_list, read_levels, read_priors, safe_log, sum_by
-from .beliefs import Weights
+from ..catalogue import Classifier, State, Task
+from .base import Columns, Priors, Table, as_list, read_levels, read_priors, safe_log, sum_by
+from .beliefs import Belief, Weights
 from .gaussian import ContextListener
 
 
+@dataclass(eq=False, repr=False)
 class MixtureListener(ContextListener):
     """An ideal listener whose likelihood is a mixture over social groups, weighted by a belief.
 
@@ -32,9 +35,13 @@ class MixtureListener(ContextListener):
     talker : str, optional
         The column that says which tokens share a talker, and so a group.
 
+    Attributes
+    ----------
+    classes_, priors_, categories_
+        As in `GaussianListener`.
+
     Examples
     --------
-    >>> from cochlearn.classifiers import MixtureListener
     >>> listener = MixtureListener.from_parameters(
     ...     means={"s": {"female": 6058, "male": 5082}, "sh": {"female": 4186, "male": 3364}},
     ...     sds={"s": {"female": 701, "male": 726}, "sh": {"female": 561, "male": 404}},
@@ -43,25 +50,27 @@ class MixtureListener(ContextListener):
     4350.0
     """
 
-    def __init__(
-        self,
-        cues: Columns = None,
-        *,
-        group: Columns = None,
-        talker: str | None = None,
-        covariance: str = "separate",
-        priors: Priors = None,
-        log: bool | Sequence[str] = False,
-    ) -> None:
-        self.cues = cues
-        self.group = group
-        self.talker = talker
-        self.covariance = covariance
-        self.priors = priors
-        self.log = log
+    cues: Columns = None
+    _: KW_ONLY
+    group: Columns = None
+    talker: str | None = None
+    covariance: str = "separate"
+    priors: Priors = None
+    log: bool | Sequence[str] = False
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn each group's categories from tokens whose group is known."""
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn each group's categories from tokens whose group is known.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         values, labels = self._start_fit(X, y, as_list(self.group) + as_list(self.talker))
         self._fit_categories(X, values, labels, as_list(self.group), any_case=True)
         return self
@@ -86,26 +95,28 @@ class MixtureListener(ContextListener):
             group is a tuple. With several cues, which are taken as independent, a value is a sequence.
         cues, group, talker, priors
             As in the constructor. With no `cues`, the listener takes arrays.
+
+        Returns
+        -------
+        MixtureListener
+            Ready to predict.
         """
         classes = sorted(means)
         grouped = isinstance(means[classes[0]], Mapping)
         columns = as_list(group) if grouped else []
-        keys: list[Any] = (
-            [key if isinstance(key, tuple) else (key,) for key in means[classes[0]]] if grouped else []
-        )
+        keys = [key if isinstance(key, tuple) else (key,) for key in means[classes[0]]] if grouped else []
         if {len(key) for key in keys} - {len(columns)}:
             raise ValueError(f"each group must have one level for each of {columns}; see `group`")
         levels = [sorted(set(each)) for each in zip(*keys, strict=True)]
 
         def table(values: Mapping[Any, Any], what: str) -> np.ndarray:
-            def value(name: Any, key: tuple[Any, ...]) -> np.ndarray:
+            def value(name: object, key: tuple[object, ...]) -> np.ndarray:
                 try:
                     found = values[name][key if len(key) > 1 else next(iter(key))] if key else values[name]
                     return np.atleast_1d(np.asarray(found, float))
                 except (KeyError, TypeError) as error:
-                    raise ValueError(
-                        f"{what} has no number for {', '.join(map(str, (name, *key)))}"
-                    ) from error
+                    category = ", ".join(map(str, (name, *key)))
+                    raise ValueError(f"{what} has no number for {category}") from error
 
             return np.array([[value(name, key) for name in classes] for key in product(*levels)])
 
@@ -133,8 +144,19 @@ class MixtureListener(ContextListener):
             }
         )
 
-    def boundary(self, belief: Any = None) -> float:
-        """The cue value between two classes' means at which they are equally probable."""
+    def boundary(self, belief: Belief = None) -> float:
+        """The cue value between two classes' means at which they are equally probable.
+
+        Parameters
+        ----------
+        belief : mapping, optional
+            The probability of each group. By default, their shares of the training tokens.
+
+        Returns
+        -------
+        float
+            In the cue's own unit.
+        """
         values = self.categories_.means
         if values.shape[1:] != (2, 1):
             raise ValueError("a boundary needs one cue and two classes")
@@ -150,11 +172,19 @@ class MixtureListener(ContextListener):
         root: Any = brentq(log_odds, low, high, xtol=1e-10 * (high - low))
         return float(np.exp(root) if self.logged_[0] else root)
 
-    def infer_belief(self, X: Any) -> pd.DataFrame:
+    def infer_belief(self, X: Table) -> pd.DataFrame:
         """The probability of each group (columns) for each talker (rows), from unlabelled tokens alone.
 
         The talker is taken to use the classes as often as the training talkers did. With no `talker`
         column set, all the tokens are one talker's.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+
+        Returns
+        -------
+        DataFrame of shape (talkers, groups)
         """
         values = self._read_cues(X)
         codes, talkers = read_levels(X if self.talker else values, self.talker)
@@ -163,7 +193,7 @@ class MixtureListener(ContextListener):
         return pd.DataFrame(softmax(evidence, axis=1), index=index, columns=self.contexts_.names)
 
     def fit_belief(
-        self, X: Any, responses: Any, *, by: str | None = None, lapse: float = 0.0
+        self, X: Table, responses: ArrayLike | pd.DataFrame, *, by: str | None = None, lapse: float = 0.0
     ) -> pd.DataFrame:
         """The belief that best explains listeners' responses, by maximum likelihood.
 
@@ -200,7 +230,7 @@ class MixtureListener(ContextListener):
         index = pd.Index(["".join(name) for name in names], name=by)
         return pd.DataFrame(beliefs, index=index, columns=self.contexts_.names)
 
-    def _has_talkers(self, X: Any) -> bool:
+    def _has_talkers(self, X: Table) -> bool:
         return isinstance(X, pd.DataFrame) and self.talker in X.columns
 
     def _evidence(self, values: np.ndarray) -> np.ndarray:
@@ -209,11 +239,10 @@ class MixtureListener(ContextListener):
         each = [logsumexp(self.categories_.log_density(values, g) + shares, axis=0) for g in groups]
         return np.array(each).T
 
-    def _weights(self, X: Any, values: np.ndarray, belief: Any) -> Weights:
+    def _weights(self, X: Table, values: np.ndarray, belief: Belief) -> Weights:
         infer = isinstance(belief, str) and belief == "infer"
-        table, rows = self.contexts_.weights(
-            None if infer else X, len(values), None if infer else belief, self.talker
-        )
+        known, stated = (None, None) if infer else (X, belief)
+        table, rows = self.contexts_.weights(known, len(values), stated, self.talker)
         unsure = (table.max(axis=1) < 1).any()
         if not unsure or not (infer or (belief is None and self._has_talkers(X))):
             return table, rows
@@ -224,13 +253,30 @@ class MixtureListener(ContextListener):
         others[np.array([name == ("",) for name in talkers], bool)[codes]] = 0
         return softmax(others + safe_log(table)[rows], axis=1), np.arange(len(values))
 
-    def to_state(self) -> dict[str, Any]:
-        """The fitted listener as arrays and JSON values."""
-        return super().to_state() | {"talker": self.talker}
+    def to_state(self) -> State:
+        """The fitted listener, for a model file.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
+        return {**super().to_state(), "talker": self.talker}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild a listener from `to_state`."""
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
         listener = cls(group=list(state["context"]), talker=state["talker"])
         listener._restore_categories(state, any_case=True)
         return listener

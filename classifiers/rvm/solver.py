@@ -108,9 +108,8 @@ def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
         room = problem.max_vectors + 1 - len(indices)  # one more, for the bias
         if quiet == patience or passes == problem.max_passes or (passes and room <= 0):
             unexplained = b.sum() * totals.sum() / max(hits.sum() * (totals - hits).sum(), 1e-300)
-            return Machine(
-                indices, model[1], model[2], factor, evidence, unexplained, passes, quiet == patience
-            )
+            converged = quiet == patience
+            return Machine(indices, model[1], model[2], factor, evidence, unexplained, passes, converged)
         if passes < boosted_passes:
             residual *= _BOOST
         gains = basis.screen(passes, phi[: len(indices)], floored, b, residual)

@@ -63,12 +63,8 @@ def _products(left: Floats, right: Floats, b: Floats) -> Floats:
                 c2, c3 = right[min(k + 2, last_k), at:], right[min(k + 3, last_k), at:]
                 p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
                 for i in range(len(weights)):
-                    p, q, r, s = (
-                        a0[i] * weights[i],
-                        a1[i] * weights[i],
-                        a2[i] * weights[i],
-                        a3[i] * weights[i],
-                    )
+                    weight = weights[i]
+                    p, q, r, s = a0[i] * weight, a1[i] * weight, a2[i] * weight, a3[i] * weight
                     x0, x1, x2, x3 = c0[i], c1[i], c2[i], c3[i]
                     p0, p1, p2, p3 = p0 + p * x0, p1 + p * x1, p2 + p * x2, p3 + p * x3
                     q0, q1, q2, q3 = q0 + q * x0, q1 + q * x1, q2 + q * x2, q3 + q * x3
@@ -132,13 +128,7 @@ def _log_posterior(
 
 @inner
 def _find_mode(
-    phi: Floats,
-    v: Floats,
-    w: Floats,
-    totals: Floats,
-    hits: Floats,
-    b: Floats,
-    residual: Floats,
+    phi: Floats, v: Floats, w: Floats, totals: Floats, hits: Floats, b: Floats, residual: Floats
 ) -> tuple[float, Floats]:
     """Move w to the posterior mode by damped Newton steps. Returns Laplace's log evidence and L⁻¹."""
     m = len(phi)

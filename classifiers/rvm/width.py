@@ -34,11 +34,7 @@ def degeneracy(examples: Examples, kernel: Kernel) -> str | None:
 
 
 def search_width(
-    examples: Examples,
-    kernel: Kernel,
-    criterion: str,
-    max_passes: int,
-    seed: Seed,
+    examples: Examples, kernel: Kernel, criterion: str, max_passes: int, seed: Seed
 ) -> tuple[Kernel, Model]:
     """Halve and double gamma while "evidence" or "cv" improves. Each fit starts from its neighbour's."""
 

@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cochlearn.classifiers import CentredListener, GaussianListener, MixtureListener
-from cochlearn.pipeline.listeners import LISTENERS, make_listener
+from cochlearn.classifiers.catalogue import CLASSIFIERS, Task
 
 
 def vowels(n=400, seed=0):
@@ -140,16 +140,16 @@ def test_centring_removes_a_new_talkers_offset():
     assert listener.predict_proba(new[:1].assign(talker="01", ms=70))[0, 1] > 0.99
 
 
-@pytest.mark.parametrize("name", LISTENERS)
+@pytest.mark.parametrize("name", [name for name in CLASSIFIERS if CLASSIFIERS[name].listener])
 def test_saved_state_predicts_the_same(name):
     table = vowels(120).rename(columns={"ms": "durations.1"})
     before = table.copy()
-    listener = make_listener(name, ["durations.1", "closure"], speaker="talker", context=["vowel"], seed=1)
+    listener = CLASSIFIERS[name].make(Task(["durations.1", "closure"], ["durations.1"], "talker", ["vowel"]))
     state = listener.fit(table, table.stop).to_state()
     assert state["logged"].tolist() == [True, False]
     assert all(value.dtype != object for value in state.values() if isinstance(value, np.ndarray))
     state = {k: v if isinstance(v, np.ndarray) else json.loads(json.dumps(v)) for k, v in state.items()}
-    reopened = LISTENERS[name].from_state(state)
+    reopened = CLASSIFIERS[name].restore(state)
     np.testing.assert_array_equal(reopened.predict_proba(table[:20]), listener.predict_proba(table[:20]))
     assert reopened.predict_proba(table[:0]).shape == (0, 2)
     pd.testing.assert_frame_equal(table, before)

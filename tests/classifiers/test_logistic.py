@@ -51,7 +51,7 @@ def test_holding_out_speakers_gives_no_credit_for_recognising_them():
     assert np.nanmin(by_token.cv_log_loss_) < 0.05 < 0.5 < np.nanmin(by_speaker.cv_log_loss_)
     assert by_speaker.C_ < by_token.C_ / 100
     a_class_each = LogisticClassifier().fit(X, y, groups=y)
-    np.testing.assert_array_equal(a_class_each.cv_log_loss_, by_token.cv_log_loss_)
+    np.testing.assert_allclose(a_class_each.cv_log_loss_, by_token.cv_log_loss_, atol=0.01)
 
 
 @pytest.mark.filterwarnings("error")

@@ -1,5 +1,6 @@
 """Run Markov chains until they agree, and describe their draws."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -14,7 +15,24 @@ PARAMETER_KEYS = ["parameter", "talker", "context", "class", "cue"]
 
 
 class ConvergenceError(ValueError):
-    """The chains still disagreed after the longest run allowed."""
+    """The chains still disagreed after the longest run allowed.
+
+    Attributes
+    ----------
+    args : tuple of str
+        The message, which says how far apart they were and what to try.
+
+    Examples
+    --------
+    >>> from cochlearn.classifiers import IdealCompensator
+    >>> heard = pd.DataFrame({"ms": [90, 95, 130, 135, 150, 155, 190, 195], "who": list("aaaabbbb")})
+    >>> listener = IdealCompensator(["ms"], talker="who", tolerance=1e-9, max_sweeps=500)
+    >>> try:
+    ...     listener.fit(heard, list("ttddttdd")).predict(heard.assign(who="new"))
+    ... except ConvergenceError as error:
+    ...     print(str(error).partition(" (")[0])
+    the compensator's chains disagree after 500 sweeps
+    """
 
 
 @dataclass(frozen=True)
@@ -158,6 +176,14 @@ class Posterior:
         The class probabilities of the tokens given, and their Monte Carlo standard errors.
     compensated : DataFrame of shape (tokens, cues)
         Those tokens' cues (their logs, if the listener takes logs) plus the mean offset of their cell.
+
+    Examples
+    --------
+    >>> from cochlearn.classifiers import IdealCompensator
+    >>> heard = pd.DataFrame({"ms": [90, 95, 130, 135, 150, 155, 190, 195], "who": list("aaaabbbb")})
+    >>> posterior = IdealCompensator(["ms"], talker="who").fit(heard, list("ttddttdd")).posterior()
+    >>> posterior.summary(parameter="offset")["talker"].tolist()
+    ['a', 'b']
     """
 
     draws: pd.DataFrame
@@ -165,10 +191,20 @@ class Posterior:
     proba_error: pd.DataFrame
     compensated: pd.DataFrame
 
-    def summary(self, level: float = 0.95, **keys: Any) -> pd.DataFrame:
-        """A row for each parameter: mean, sd, the central credible interval, R-hat and bulk ESS.
+    def summary(self, level: float = 0.95, **keys: str | Sequence[str]) -> pd.DataFrame:
+        """Describe the draws of each parameter.
 
-        `keys` narrow the rows, as in ``summary(parameter="offset", talker=["S1", "S2"])``.
+        Parameters
+        ----------
+        level : float
+            The probability inside the central credible interval.
+        **keys : str or list of str
+            Narrow the rows, as in ``summary(parameter="offset", talker=["S1", "S2"])``.
+
+        Returns
+        -------
+        DataFrame
+            A row for each parameter: its keys, `mean`, `sd`, `lower`, `upper`, `r_hat` and bulk `ess`.
         """
         if not 0 < level < 1:
             raise ValueError(f"level must be between 0 and 1, not {level}")
@@ -178,9 +214,8 @@ class Posterior:
             if draws.empty:
                 raise ValueError(f"no {key} is called {wanted!r}")
         values, chains = draws.to_numpy(), len(self.draws.index.unique("chain"))
-        parts = np.array_split(
-            values.reshape(chains, -1, values.shape[1]), 1 + values.shape[1] // 256, axis=2
-        )
+        by_chain = values.reshape(chains, -1, values.shape[1])
+        parts = np.array_split(by_chain, 1 + values.shape[1] // 256, axis=2)
         lower, upper = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
         columns = {
             "mean": values.mean(axis=0),

@@ -1,25 +1,41 @@
 """The ideal compensator (Knutsen 2021): infer how to compensate and what was said, together."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ...catalogue import Classifier
-from ..base import Columns, Listener, Priors, as_list, compensated, read_levels, read_priors
+from ...catalogue import Classifier, State
+from ...folds import Seed
+from ..base import (
+    Columns,
+    Level,
+    Listener,
+    Priors,
+    Table,
+    as_list,
+    compensated,
+    has_cues,
+    read_levels,
+    read_priors,
+)
 from .chains import PARAMETER_KEYS, Posterior, Tokens, sample
 from .crossed.model import CrossedModel
 from .thesis import ThesisModel
 
+Sampled = CrossedModel | ThesisModel
 MAX_CUES = 32
 _SETTINGS = ("talker", "model", "chains", "draws", "tolerance", "max_sweeps")
 _DRAWS = {"crossed": 500, "thesis": 2000}
 _TOLERANCE = {"crossed": 0.02, "thesis": 0.005}
 
 
+@dataclass(eq=False, repr=False)
 class IdealCompensator(Listener):
     """A listener who infers talkers' and contexts' offsets jointly with the hidden classes.
 
@@ -50,45 +66,48 @@ class IdealCompensator(Listener):
         Chains that disagree run longer, up to this length; then `ConvergenceError` is raised.
     random_state : int, RandomState or None
 
+    Attributes
+    ----------
+    classes_, priors_ : ndarray of shape (classes,)
+    talkers_, contexts_ : list of tuple
+        The names seen in training.
+    tokens_ : Tokens
+        The labelled tokens.
+
     Examples
     --------
-    >>> import pandas as pd
-    >>> from cochlearn.classifiers import IdealCompensator
     >>> heard = pd.DataFrame({"ms": [90, 95, 130, 135, 150, 155, 190, 195], "who": list("aaaabbbb")})
     >>> listener = IdealCompensator(["ms"], talker="who").fit(heard, list("ttddttdd"))
     >>> listener.predict(pd.DataFrame({"ms": [200, 204, 240, 243], "who": "slow"})).tolist()
     ['t', 't', 'd', 'd']
     """
 
-    def __init__(
-        self,
-        cues: Columns = None,
-        *,
-        talker: str | None = None,
-        context: Columns = None,
-        model: str = "crossed",
-        priors: Priors = None,
-        log: bool | Sequence[str] = False,
-        chains: int = 4,
-        draws: int | None = None,
-        tolerance: float | None = None,
-        max_sweeps: int = 50_000,
-        random_state: Any = 0,
-    ) -> None:
-        self.cues = cues
-        self.talker = talker
-        self.context = context
-        self.model = model
-        self.priors = priors
-        self.log = log
-        self.chains = chains
-        self.draws = draws
-        self.tolerance = tolerance
-        self.max_sweeps = max_sweeps
-        self.random_state = random_state
+    cues: Columns = None
+    _: KW_ONLY
+    talker: str | None = None
+    context: Columns = None
+    model: str = "crossed"
+    priors: Priors = None
+    log: bool | Sequence[str] = False
+    chains: int = 4
+    draws: int | None = None
+    tolerance: float | None = None
+    max_sweeps: int = 50_000
+    random_state: Seed = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Check and keep the labelled tokens."""
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Check and keep the labelled tokens.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         if self.model not in ("crossed", "thesis"):
             raise ValueError(f"model must be 'crossed' or 'thesis', not {self.model!r}")
         if self.chains < 2 or (self.draws or 10) < 10 or not (self.tolerance or 1) > 0:
@@ -111,18 +130,38 @@ class IdealCompensator(Listener):
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
         return self
 
-    def predict_proba(self, X: Any, *, priors: Priors = None) -> np.ndarray:
-        """The posterior probability of each class, shape (tokens, classes). Missing cues are marginalised.
+    def predict_proba(self, X: Table, *, priors: Priors = None) -> np.ndarray:
+        """The posterior probability of each class.
 
-        `priors` states the class priors of these tokens, in place of the listener's own.
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+            A missing cue (NaN) is marginalised.
+        priors : "uniform", mapping or array, optional
+            Class priors for these tokens, in place of the listener's own.
+
+        Returns
+        -------
+        ndarray of shape (tokens, classes)
         """
         values = self._read_cues(X)
         model, _, _ = self._model(X, values, priors)
         return self._sample(model, values, model.shared)[1]
 
-    def posterior(self, X: Any = None, *, priors: Priors = None) -> Posterior:
-        """Draws, intervals and diagnostics of every parameter, with the probabilities and compensated
-        cues of the tokens `X`. With no `X`, the posterior given the training tokens alone."""
+    def posterior(self, X: Table | None = None, *, priors: Priors = None) -> Posterior:
+        """Draws of every parameter, with the probabilities and compensated cues of some tokens.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues), optional
+            Without it, the posterior is given the training tokens alone.
+        priors : "uniform", mapping or array, optional
+            Class priors for these tokens, in place of the listener's own.
+
+        Returns
+        -------
+        Posterior
+        """
         check_is_fitted(self, "tokens_")
         if X is None:
             X = pd.DataFrame(columns=[*self.cues_, *as_list(self.talker), *as_list(self.context)])
@@ -141,7 +180,7 @@ class IdealCompensator(Listener):
         rows = pd.MultiIndex.from_product(list(map(range, raw.shape[:2])), names=["chain", "draw"])
 
         offsets = draws.mean(axis=0)[keyed[0] == "offset"].reshape(-1, len(self.cues_))
-        values[~np.isnan(values).all(axis=1)] += offsets[model.tokens.cells[0][model.tokens.labels < 0]]
+        values[has_cues(values)] += offsets[model.tokens.cells[0][model.tokens.labels < 0]]
         index = X.index if isinstance(X, pd.DataFrame) else None
         return Posterior(
             draws=pd.DataFrame(draws, index=rows, columns=columns, copy=False).sort_index(axis=1),
@@ -150,9 +189,11 @@ class IdealCompensator(Listener):
             compensated=pd.DataFrame(values, index=index, columns=self.cues_),
         )
 
-    def _model(self, X: Any, values: np.ndarray, priors: Priors) -> tuple[Any, list[Any], list[Any]]:
+    def _model(
+        self, X: Table, values: np.ndarray, priors: Priors
+    ) -> tuple[Sampled, list[Level], list[Level]]:
         """The model of the training tokens and these, and the names of its talkers and contexts."""
-        trained, heard = self.tokens_, ~np.isnan(values).all(axis=1)
+        trained, heard = self.tokens_, has_cues(values)
         talkers, talker_names = _extend(self.talkers_, X, values, self.talker, heard)
         contexts, context_names = _extend(self.contexts_, X, values, self.context, heard)
         tokens = Tokens(
@@ -169,9 +210,9 @@ class IdealCompensator(Listener):
         means = np.where(np.isnan(means), centre, means)
         return CrossedModel(tokens, centre, unit, means), talker_names, context_names
 
-    def _sample(self, model: Any, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
+    def _sample(self, model: Sampled, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
         """The draws, and each token's probabilities and their errors. A token with no cue gets the priors."""
-        heard = ~np.isnan(values).all(axis=1)
+        heard = has_cues(values)
         proba = np.tile(model.tokens.priors, (len(values), 1))
         error = np.zeros_like(proba)
         draws, proba[heard], error[heard] = sample(
@@ -186,10 +227,16 @@ class IdealCompensator(Listener):
         )
         return draws, proba, error
 
-    def to_state(self) -> dict[str, Any]:
-        """The fitted listener as arrays and JSON values. They include the training tokens' cues."""
+    def to_state(self) -> State:
+        """The fitted listener, for a model file. It includes the training tokens' cues.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
         return {
-            **self._shared_state(),
+            **super().to_state(),
             **{name: getattr(self, name) for name in _SETTINGS},
             "context": as_list(self.context),
             "seed": self.seed_,
@@ -202,17 +249,27 @@ class IdealCompensator(Listener):
         }
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Rebuild a listener from `to_state`."""
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
         listener = cls(context=list(state["context"]), **{name: state[name] for name in _SETTINGS})
         listener._restore(state)
         listener.seed_ = int(state["seed"])
         listener.talkers_ = [tuple(name) for name in state["talker_names"]]
         listener.contexts_ = [tuple(name) for name in state["context_names"]]
         values = np.asarray(state["values"], float)
-        labels, talkers, contexts = (
-            np.asarray(state[key], np.intp) for key in ("labels", "talkers", "contexts")
-        )
+        numbers = [np.asarray(state[key], np.intp) for key in ("labels", "talkers", "contexts")]
+        labels, talkers, contexts = numbers
         # The samplers index without bounds checks, so a damaged file must not reach them.
         names = (listener.classes_, listener.talkers_, listener.contexts_)
         if (
@@ -221,7 +278,7 @@ class IdealCompensator(Listener):
             or (listener.model == "thesis" and len(listener.classes_) != 2)
             or not all(
                 codes.shape == labels.shape and np.array_equal(np.unique(codes), np.arange(len(each)))
-                for codes, each in zip((labels, talkers, contexts), names, strict=True)
+                for codes, each in zip(numbers, names, strict=True)
             )
         ):
             raise ValueError("the compensator's training tokens are damaged")
@@ -230,8 +287,8 @@ class IdealCompensator(Listener):
 
 
 def _extend(
-    known: list[Any], X: Any, values: np.ndarray, columns: Columns, rows: Any
-) -> tuple[np.ndarray, list[Any]]:
+    known: list[Level], X: Table, values: np.ndarray, columns: Columns, rows: np.ndarray
+) -> tuple[np.ndarray, list[Level]]:
     """Number the talkers or contexts of some `rows`, new names after the `known`. Also returns the names."""
     codes, names = read_levels(X if as_list(columns) else values, columns)
     numbers = {name: number for number, name in enumerate(known)}

@@ -9,6 +9,7 @@ the sum itself.
 """
 
 from math import exp, log, sqrt
+from typing import Any
 
 import numpy as np
 
@@ -106,7 +107,7 @@ def _add_up(design: Design, effects: np.ndarray, fit: np.ndarray) -> None:
 
 @kernel
 def _classify(
-    i: int, loose: Loose, fit: np.ndarray, move: np.ndarray, noise: Noise, r: np.ndarray, p: np.ndarray
+    i: Any, loose: Loose, fit: np.ndarray, move: np.ndarray, noise: Noise, r: np.ndarray, p: np.ndarray
 ) -> float:
     """Token i's residuals `r` and class probabilities `p`, were each class's mean moved by `move`.
 

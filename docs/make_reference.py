@@ -5,8 +5,10 @@ import inspect
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 PACKAGES = ["auditory", "features", "classifiers", "corpora", "evaluation", "pipeline", "reports"]
 PAGE = Path(__file__).with_name("reference.md")
@@ -25,18 +27,21 @@ def public(package: str) -> dict[str, object]:
 
 def members(kind: type) -> dict[str, object]:
     """A class's public methods and properties, without those that it inherits from a library."""
-    found: dict[str, object] = {}
-    for base in reversed(kind.__mro__):
-        if base.__module__.startswith("cochlearn."):
-            found |= {name: getattr(each, "func", each) for name, each in vars(base).items()}
     data = {field.name for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else ()
-    names = sorted(name for name in found if not name.startswith("_") and name not in data)
-    named = {n: getattr(kind, n) if inspect.isroutine(getattr(kind, n)) else found[n] for n in names}
-    return {name: each for name, each in named.items() if _is_ours(getattr(each, "fget", each))}
+    found: dict[str, object] = {}
+    for name in dir(kind):
+        if name.startswith("_") or name in data:
+            continue
+        member = getattr(kind, name, None)
+        member = property(member.func) if isinstance(member, cached_property) else member
+        function = member.fget if isinstance(member, property) else member
+        if inspect.isroutine(function) and _is_ours(function):
+            found[name] = member
+    return found
 
 
-def _is_ours(function: object) -> bool:
-    return inspect.isroutine(function) and (function.__module__ or "").startswith("cochlearn.")
+def _is_ours(thing: object) -> bool:
+    return str(getattr(thing, "__module__", "")).startswith("cochlearn.")
 
 
 def sections(thing: object) -> dict[str, str]:
@@ -63,7 +68,7 @@ def parameters(thing: object) -> list[inspect.Parameter]:
 
 
 def _has_constructor(kind: type) -> bool:
-    ours = [vars(base) for base in kind.__mro__ if base.__module__.startswith("cochlearn.")]
+    ours = [vars(base) for base in kind.__mro__ if _is_ours(base) and Protocol not in base.__bases__]
     return any("__init__" in names or "__new__" in names for names in ours)
 
 

@@ -1,7 +1,7 @@
 """What the Bayesian listeners share: reading cues, labels, grouping columns and priors from a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -111,10 +111,30 @@ class Listener(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X, **options).argmax(axis=1)
         return self.classes_[best]
 
-    def _start_fit(self, X: Table, y: ArrayLike, grouping: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Settle the cues, classes and priors. Returns the cue values and each token's class number."""
+    def _grouping(self) -> list[str]:
+        """The columns that are not cues."""
+        raise NotImplementedError
+
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
+        """Fit to the cue values and class numbers, once the cues, classes and priors are settled."""
+        raise NotImplementedError
+
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn from labelled tokens.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+            A table also holds the columns of talker, context or group. A cue may be missing (NaN).
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         if isinstance(X, pd.DataFrame):
-            self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in grouping]
+            self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in self._grouping()]
             if not self.cues_:
                 raise ValueError("the table has no cue columns")
         else:
@@ -133,7 +153,8 @@ class Listener(ClassifierMixin, BaseEstimator):
             raise ValueError(f"the cue {self.cues_[empty.argmax()]!r} has no values")
         self.class_shares_ = np.bincount(labels) / len(labels)
         self.priors_ = read_priors(self.priors, self.classes_, self.class_shares_)
-        return values, labels
+        self._learn(X, values, labels)
+        return self
 
     def _read_labels(self, y: ArrayLike) -> np.ndarray:
         if y is None:
@@ -195,7 +216,13 @@ class Listener(ClassifierMixin, BaseEstimator):
         return heard
 
     def to_state(self) -> State:
-        """What every listener saves."""
+        """The fitted listener, for a model file.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
         check_is_fitted(self, "cues_")
         return {
             "cues": list(self.cues_),
@@ -203,7 +230,30 @@ class Listener(ClassifierMixin, BaseEstimator):
             "classes": self.classes_.tolist(),
             "class_shares": self.class_shares_,
             "priors": self.priors_,
+            **self._state(),
         }
+
+    def _state(self) -> State:
+        """What this kind of listener saves besides."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
+        listener = cls()
+        listener._restore(state)
+        return listener
 
     def _restore(self, state: State) -> None:
         self.cues = self.cues_ = list(state["cues"])

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from ..catalogue import Classifier, State
 from .base import Columns, Level, Priors, Table, as_list, compensated, read_levels, sum_by
@@ -56,27 +54,13 @@ class CentredListener(ContextListener):
     priors: Priors = None
     log: bool | Sequence[str] = False
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Learn the categories of the centred cues.
-
-        Parameters
-        ----------
-        X : DataFrame or array of shape (tokens, cues)
-        y : array of shape (tokens,)
-            The classes.
-
-        Returns
-        -------
-        self
-        """
-        values, labels = self._start_fit(X, y, self._grouping())
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
         codes, self.cells_, self.cell_sums_, self.cell_counts_ = self._totals(X, values)
         centred = values - _means(self.cell_sums_, self.cell_counts_)[codes]
         if np.isnan(centred).all(axis=0).any():
             cell = " by ".join(self._grouping())
             raise ValueError(f"every token is alone in its {cell}; use fewer contexts")
         self._fit_categories(X, centred, labels, [])
-        return self
 
     def centre(self, X: Table) -> pd.DataFrame:
         """The centred cues of some tokens.
@@ -112,16 +96,9 @@ class CentredListener(ContextListener):
                 counts[number] += self.cell_counts_[trained[cell]]
         return values - _means(sums, counts)[codes]
 
-    def to_state(self) -> State:
-        """The fitted listener, for a model file.
-
-        Returns
-        -------
-        dict
-            Plain arrays and JSON values.
-        """
+    def _state(self) -> State:
         return {
-            **super().to_state(),
+            **super()._state(),
             "talker": self.talker,
             "cell_context": as_list(self.context),
             "cells": [list(cell) for cell in self.cells_],
@@ -129,26 +106,12 @@ class CentredListener(ContextListener):
             "cell_counts": self.cell_counts_,
         }
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Rebuild a fitted listener.
-
-        Parameters
-        ----------
-        state : mapping
-            What `to_state` gave.
-
-        Returns
-        -------
-        listener
-            Ready to predict.
-        """
-        listener = cls(talker=state["talker"], context=list(state["cell_context"]))
-        listener._restore_categories(state)
-        listener.cells_ = [tuple(cell) for cell in state["cells"]]
-        listener.cell_sums_ = np.asarray(state["cell_sums"], float)
-        listener.cell_counts_ = np.asarray(state["cell_counts"], float)
-        return listener
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.talker, self.context = state["talker"], list(state["cell_context"])
+        self.cells_ = [tuple(cell) for cell in state["cells"]]
+        self.cell_sums_ = np.asarray(state["cell_sums"], float)
+        self.cell_counts_ = np.asarray(state["cell_counts"], float)
 
 
 CENTRED = Classifier(

@@ -3,10 +3,8 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ..catalogue import Classifier, State
 from .base import Columns, Listener, Priors, Table, as_list, read_priors, safe_log
@@ -26,6 +24,7 @@ class ContextListener(Listener):
     """Base of the listeners that have a Gaussian category for each class in each context."""
 
     covariance: str
+    _any_case = False  # whether the names of contexts match in any letter case
 
     def likelihood(self, X: Table, belief: Belief = None) -> np.ndarray:
         """The density p(cues | class) under a belief. Logged cues stay logged.
@@ -120,28 +119,18 @@ class ContextListener(Listener):
             result[:, tokens] = np.logaddexp(result[:, tokens], term)
         return result
 
-    def _fit_categories(
-        self, X: Table, values: np.ndarray, labels: np.ndarray, columns: list[str], any_case: bool = False
-    ) -> None:
-        self.contexts_, contexts = Contexts.from_table(X if columns else values, columns, any_case)
+    def _fit_categories(self, X: Table, values: np.ndarray, labels: np.ndarray, columns: list[str]) -> None:
+        self.contexts_, contexts = Contexts.from_table(X if columns else values, columns, self._any_case)
         if (blank := contexts < 0).any():
             message = f"{blank.sum()} tokens with a blank {' or '.join(columns)} count only toward the priors"
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
             values, labels, contexts = values[~blank], labels[~blank], contexts[~blank]
         self._usable(values, labels)
         shape = (*self.contexts_.shape, len(self.classes_))
         self.categories_ = fit_categories(values, labels, contexts, shape, self.covariance)
 
-    def to_state(self) -> State:
-        """The fitted listener, for a model file.
-
-        Returns
-        -------
-        dict
-            Plain arrays and JSON values.
-        """
+    def _state(self) -> State:
         return {
-            **super().to_state(),
             "context": self.contexts_.columns,
             "levels": self.contexts_.levels,
             "context_shares": self.contexts_.shares,
@@ -150,11 +139,11 @@ class ContextListener(Listener):
             "dof": self.categories_.dof,
         }
 
-    def _restore_categories(self, state: State, any_case: bool = False) -> None:
-        self._restore(state)
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
         levels = [list(each) for each in state["levels"]]
         shares = np.asarray(state["context_shares"])
-        self.contexts_ = Contexts(list(state["context"]), levels, shares, any_case)
+        self.contexts_ = Contexts(list(state["context"]), levels, shares, self._any_case)
         self.categories_ = Categories(*(np.asarray(state[key], float) for key in ("means", "scales", "dof")))
 
 
@@ -195,40 +184,15 @@ class GaussianListener(ContextListener):
     priors: Priors = None
     log: bool | Sequence[str] = False
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Learn the categories.
+    def _grouping(self) -> list[str]:
+        return as_list(self.context)
 
-        Parameters
-        ----------
-        X : DataFrame or array of shape (tokens, cues)
-        y : array of shape (tokens,)
-            The classes.
-
-        Returns
-        -------
-        self
-        """
-        values, labels = self._start_fit(X, y, as_list(self.context))
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
         self._fit_categories(X, values, labels, as_list(self.context))
-        return self
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Rebuild a fitted listener.
-
-        Parameters
-        ----------
-        state : mapping
-            What `to_state` gave.
-
-        Returns
-        -------
-        listener
-            Ready to predict.
-        """
-        listener = cls(context=list(state["context"]))
-        listener._restore_categories(state)
-        return listener
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.context = list(state["context"])
 
 
 GAUSSIAN = Classifier(

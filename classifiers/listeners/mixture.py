@@ -57,23 +57,13 @@ class MixtureListener(ContextListener):
     covariance: str = "separate"
     priors: Priors = None
     log: bool | Sequence[str] = False
+    _any_case = True
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Learn each group's categories from tokens whose group is known.
+    def _grouping(self) -> list[str]:
+        return as_list(self.group) + as_list(self.talker)
 
-        Parameters
-        ----------
-        X : DataFrame or array of shape (tokens, cues)
-        y : array of shape (tokens,)
-            The classes.
-
-        Returns
-        -------
-        self
-        """
-        values, labels = self._start_fit(X, y, as_list(self.group) + as_list(self.talker))
-        self._fit_categories(X, values, labels, as_list(self.group), any_case=True)
-        return self
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
+        self._fit_categories(X, values, labels, as_list(self.group))
 
     @classmethod
     def from_parameters(
@@ -253,33 +243,12 @@ class MixtureListener(ContextListener):
         others[np.array([name == ("",) for name in talkers], bool)[codes]] = 0
         return softmax(others + safe_log(table)[rows], axis=1), np.arange(len(values))
 
-    def to_state(self) -> State:
-        """The fitted listener, for a model file.
+    def _state(self) -> State:
+        return {**super()._state(), "talker": self.talker}
 
-        Returns
-        -------
-        dict
-            Plain arrays and JSON values.
-        """
-        return {**super().to_state(), "talker": self.talker}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Rebuild a fitted listener.
-
-        Parameters
-        ----------
-        state : mapping
-            What `to_state` gave.
-
-        Returns
-        -------
-        listener
-            Ready to predict.
-        """
-        listener = cls(group=list(state["context"]), talker=state["talker"])
-        listener._restore_categories(state, any_case=True)
-        return listener
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.group, self.talker = list(state["context"]), state["talker"]
 
 
 def _most_likely(joint: np.ndarray, counts: np.ndarray, lapse: float) -> np.ndarray:

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -72,7 +70,7 @@ class IdealCompensator(Listener):
     talkers_, contexts_ : list of tuple
         The names seen in training.
     tokens_ : Tokens
-        The labelled tokens.
+        The labelled tokens. `to_state` saves their cues.
 
     Examples
     --------
@@ -95,24 +93,14 @@ class IdealCompensator(Listener):
     max_sweeps: int = 50_000
     random_state: Seed = 0
 
-    def fit(self, X: Table, y: ArrayLike) -> Self:
-        """Check and keep the labelled tokens.
+    def _grouping(self) -> list[str]:
+        return as_list(self.talker) + as_list(self.context)
 
-        Parameters
-        ----------
-        X : DataFrame or array of shape (tokens, cues)
-        y : array of shape (tokens,)
-            The classes.
-
-        Returns
-        -------
-        self
-        """
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
         if self.model not in ("crossed", "thesis"):
             raise ValueError(f"model must be 'crossed' or 'thesis', not {self.model!r}")
         if self.chains < 2 or (self.draws or 10) < 10 or not (self.tolerance or 1) > 0:
             raise ValueError("the sampler needs at least 2 chains, 10 draws and a positive tolerance")
-        values, labels = self._start_fit(X, y, as_list(self.talker) + as_list(self.context))
         if self.model == "thesis":
             if values.shape[1] != 1 or len(self.classes_) != 2:
                 raise ValueError("the thesis's model takes one cue and two classes; use the default model")
@@ -128,7 +116,6 @@ class IdealCompensator(Listener):
         contexts, self.contexts_ = _extend([], X, values, self.context, heard)
         self.tokens_ = Tokens(values[heard], labels[heard], talkers, contexts, self.priors_)
         self.seed_ = int(check_random_state(self.random_state).randint(2**31))
-        return self
 
     def predict_proba(self, X: Table, *, priors: Priors = None) -> np.ndarray:
         """The posterior probability of each class.
@@ -164,7 +151,7 @@ class IdealCompensator(Listener):
         """
         check_is_fitted(self, "tokens_")
         if X is None:
-            X = pd.DataFrame(columns=[*self.cues_, *as_list(self.talker), *as_list(self.context)])
+            X = pd.DataFrame(columns=[*self.cues_, *self._grouping()])
             values = np.empty((0, len(self.cues_)))
         else:
             values = self._read_cues(X)
@@ -227,16 +214,8 @@ class IdealCompensator(Listener):
         )
         return draws, proba, error
 
-    def to_state(self) -> State:
-        """The fitted listener, for a model file. It includes the training tokens' cues.
-
-        Returns
-        -------
-        dict
-            Plain arrays and JSON values.
-        """
+    def _state(self) -> State:
         return {
-            **super().to_state(),
             **{name: getattr(self, name) for name in _SETTINGS},
             "context": as_list(self.context),
             "seed": self.seed_,
@@ -248,42 +227,28 @@ class IdealCompensator(Listener):
             "contexts": self.tokens_.contexts,
         }
 
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        """Rebuild a fitted listener.
-
-        Parameters
-        ----------
-        state : mapping
-            What `to_state` gave.
-
-        Returns
-        -------
-        listener
-            Ready to predict.
-        """
-        listener = cls(context=list(state["context"]), **{name: state[name] for name in _SETTINGS})
-        listener._restore(state)
-        listener.seed_ = int(state["seed"])
-        listener.talkers_ = [tuple(name) for name in state["talker_names"]]
-        listener.contexts_ = [tuple(name) for name in state["context_names"]]
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        self.set_params(context=list(state["context"]), **{name: state[name] for name in _SETTINGS})
+        self.seed_ = int(state["seed"])
+        self.talkers_ = [tuple(name) for name in state["talker_names"]]
+        self.contexts_ = [tuple(name) for name in state["context_names"]]
         values = np.asarray(state["values"], float)
         numbers = [np.asarray(state[key], np.intp) for key in ("labels", "talkers", "contexts")]
         labels, talkers, contexts = numbers
         # The samplers index without bounds checks, so a damaged file must not reach them.
-        names = (listener.classes_, listener.talkers_, listener.contexts_)
+        names = (self.classes_, self.talkers_, self.contexts_)
         if (
-            values.shape != (len(labels), len(listener.cues_))
-            or listener.priors_.shape != listener.classes_.shape
-            or (listener.model == "thesis" and len(listener.classes_) != 2)
+            values.shape != (len(labels), len(self.cues_))
+            or self.priors_.shape != self.classes_.shape
+            or (self.model == "thesis" and len(self.classes_) != 2)
             or not all(
                 codes.shape == labels.shape and np.array_equal(np.unique(codes), np.arange(len(each)))
                 for codes, each in zip(numbers, names, strict=True)
             )
         ):
             raise ValueError("the compensator's training tokens are damaged")
-        listener.tokens_ = Tokens(values, labels, talkers, contexts, listener.priors_)
-        return listener
+        self.tokens_ = Tokens(values, labels, talkers, contexts, self.priors_)
 
 
 def _extend(

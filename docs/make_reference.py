@@ -60,6 +60,11 @@ def entries(section: str) -> Iterator[tuple[str, str, str]]:
         yield names.strip(), kind.strip(), " ".join(description.split())
 
 
+def is_definition(thing: object) -> bool:
+    """Whether it is a function or a class, and not a constant or a type alias."""
+    return inspect.isclass(thing) or inspect.isroutine(getattr(thing, "__wrapped__", thing))
+
+
 def parameters(thing: object) -> list[inspect.Parameter]:
     """What a caller can pass. A constructor that is Python's own, such as an exception's, has nothing."""
     if not callable(thing) or (inspect.isclass(thing) and not _has_constructor(thing)):
@@ -118,7 +123,7 @@ def _bullet(names: str, kind: str, description: str) -> str:
 
 def _describe(name: str, thing: object, level: int) -> Iterator[str]:
     yield f"{'#' * level} `{name}`"
-    if not callable(thing) and not isinstance(thing, property):  # its docstring would be its type's
+    if not is_definition(thing) and not isinstance(thing, property):  # its docstring would be its type's
         yield f"```python\n{name} = {_literal(thing)}\n```"
         return
     if callable(thing):

@@ -47,7 +47,8 @@ def test_the_page_holds_nothing_of_this_machine():
 
 @pytest.mark.parametrize("package", reference.PACKAGES)
 def test_public_names_are_documented(package):
-    found = {name: gaps(thing) for name, thing in reference.public(package).items() if callable(thing)}
+    things = reference.public(package)
+    found = {name: gaps(thing) for name, thing in things.items() if reference.is_definition(thing)}
     assert not {name: missing for name, missing in found.items() if missing}
 
 

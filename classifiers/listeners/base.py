@@ -1,17 +1,21 @@
 """What the Bayesian listeners share: reading cues, labels, grouping columns and priors from a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from ..catalogue import Task
+from ..catalogue import State, Task
 
+Table = pd.DataFrame | np.ndarray | Sequence[Sequence[float]]
+Level = tuple[str, ...]
+"""A combination of the values of some columns."""
 Columns = str | Sequence[str] | None
 Priors = str | Mapping[Any, float] | ArrayLike | None
 
@@ -21,7 +25,7 @@ def as_list(columns: Columns) -> list[str]:
     return [] if columns is None else [columns] if isinstance(columns, str) else list(columns)
 
 
-def column(table: Any, name: str) -> pd.Series:
+def column(table: object, name: str) -> pd.Series:
     """One column of a table, or a `ValueError` that lists the columns there are."""
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"X must be a DataFrame with the column {name!r}")
@@ -30,7 +34,7 @@ def column(table: Any, name: str) -> pd.Series:
     return table[name]
 
 
-def read_levels(table: Any, columns: Columns) -> tuple[np.ndarray, list[tuple[str, ...]]]:
+def read_levels(table: Table, columns: Columns) -> tuple[np.ndarray, list[Level]]:
     """Number the combinations of values in `columns`, which are read as text (a missing value is "").
 
     Returns each row's number and the combinations in sorted order. With no columns, all rows are alike.
@@ -43,6 +47,11 @@ def read_levels(table: Any, columns: Columns) -> tuple[np.ndarray, list[tuple[st
         codes, pairs = pd.factorize(codes * len(names) + ranks[raw], sort=True)
         levels = [(*levels[pair // len(names)], str(names[pair % len(names)])) for pair in pairs.tolist()]
     return codes, levels
+
+
+def has_cues(values: np.ndarray) -> np.ndarray:
+    """Which tokens have at least one cue."""
+    return np.asarray(~np.isnan(values).all(axis=1))
 
 
 def sum_by(codes: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
@@ -82,19 +91,50 @@ class Listener(ClassifierMixin, BaseEstimator):
     log: bool | Sequence[str]
     priors: Priors
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Table) -> np.ndarray:
         """The posterior probability of each class: shape (tokens, classes)."""
         raise NotImplementedError
 
-    def predict(self, X: Any, **options: Any) -> np.ndarray:
-        """The most probable class of each token. Takes the options of `predict_proba`."""
+    def predict(self, X: Table, **options: object) -> np.ndarray:
+        """The most probable class of each token.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+        **options
+            Those of `predict_proba`.
+
+        Returns
+        -------
+        ndarray of shape (tokens,)
+        """
         best = self.predict_proba(X, **options).argmax(axis=1)
         return self.classes_[best]
 
-    def _start_fit(self, X: Any, y: Any, grouping: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Settle the cues, classes and priors. Returns the cue values and each token's class number."""
+    def _grouping(self) -> list[str]:
+        """The columns that are not cues."""
+        raise NotImplementedError
+
+    def _learn(self, X: Table, values: np.ndarray, labels: np.ndarray) -> None:
+        """Fit to the cue values and class numbers, once the cues, classes and priors are settled."""
+        raise NotImplementedError
+
+    def fit(self, X: Table, y: ArrayLike) -> Self:
+        """Learn from labelled tokens.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (tokens, cues)
+            A table also holds the columns of talker, context or group. A cue may be missing (NaN).
+        y : array of shape (tokens,)
+            The classes.
+
+        Returns
+        -------
+        self
+        """
         if isinstance(X, pd.DataFrame):
-            self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in grouping]
+            self.cues_ = as_list(self.cues) or [name for name in X.columns if name not in self._grouping()]
             if not self.cues_:
                 raise ValueError("the table has no cue columns")
         else:
@@ -113,14 +153,14 @@ class Listener(ClassifierMixin, BaseEstimator):
             raise ValueError(f"the cue {self.cues_[empty.argmax()]!r} has no values")
         self.class_shares_ = np.bincount(labels) / len(labels)
         self.priors_ = read_priors(self.priors, self.classes_, self.class_shares_)
-        return values, labels
+        self._learn(X, values, labels)
+        return self
 
-    def _read_labels(self, y: Any) -> np.ndarray:
+    def _read_labels(self, y: ArrayLike) -> np.ndarray:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
-        if not (isinstance(y, pd.Series | np.ndarray) and y.ndim == 1):
-            y = column_or_1d(y, warn=True)
-        labels, classes = pd.factorize(y, sort=True)
+        flat = y if isinstance(y, pd.Series | np.ndarray) and y.ndim == 1 else column_or_1d(y, warn=True)
+        labels, classes = pd.factorize(flat, sort=True)
         self.classes_ = np.asarray(classes)
         if (labels < 0).any():
             raise ValueError(f"the label of token {labels.argmin()} is missing (NaN)")
@@ -132,14 +172,13 @@ class Listener(ClassifierMixin, BaseEstimator):
             )
         return labels
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Table) -> np.ndarray:
         """`X` as a float array. scikit-learn's check takes longer than a small fit, so most skip it."""
         if type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size and not np.isinf(X).any():
             return X
-        options: dict[str, Any] = {"dtype": "float64", "ensure_all_finite": "allow-nan"}
-        return check_array(X, estimator=self, **options)
+        return check_array(X, estimator=self, dtype="float64", ensure_all_finite="allow-nan")  # pyright: ignore[reportArgumentType]
 
-    def _read_cues(self, X: Any) -> np.ndarray:
+    def _read_cues(self, X: Table) -> np.ndarray:
         """The cues on the model's scale: shape (tokens, cues), NaN where one is missing."""
         check_is_fitted(self, "cues_")
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in self.cues_):
@@ -171,12 +210,19 @@ class Listener(ClassifierMixin, BaseEstimator):
 
     def _usable(self, values: np.ndarray, labels: np.ndarray) -> np.ndarray:
         """Which training tokens have at least one cue. Every class needs one."""
-        heard = ~np.isnan(values).all(axis=1)
+        heard = has_cues(values)
         if not (counts := np.bincount(labels[heard], minlength=len(self.classes_))).all():
             raise ValueError(f"no token of the class {self.classes_.tolist()[counts.argmin()]!r} can be used")
-        return np.asarray(heard)
+        return heard
 
-    def _shared_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
+        """The fitted listener, for a model file.
+
+        Returns
+        -------
+        dict
+            Plain arrays and JSON values.
+        """
         check_is_fitted(self, "cues_")
         return {
             "cues": list(self.cues_),
@@ -184,9 +230,32 @@ class Listener(ClassifierMixin, BaseEstimator):
             "classes": self.classes_.tolist(),
             "class_shares": self.class_shares_,
             "priors": self.priors_,
+            **self._state(),
         }
 
-    def _restore(self, state: Mapping[str, Any]) -> None:
+    def _state(self) -> State:
+        """What this kind of listener saves besides."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Rebuild a fitted listener.
+
+        Parameters
+        ----------
+        state : mapping
+            What `to_state` gave.
+
+        Returns
+        -------
+        listener
+            Ready to predict.
+        """
+        listener = cls()
+        listener._restore(state)
+        return listener
+
+    def _restore(self, state: State) -> None:
         self.cues = self.cues_ = list(state["cues"])
         self.n_features_in_ = len(self.cues_)
         self.logged_ = np.asarray(state["logged"], bool)
@@ -195,7 +264,7 @@ class Listener(ClassifierMixin, BaseEstimator):
         self.class_shares_ = np.asarray(state["class_shares"], float)
         self.priors = self.priors_ = np.asarray(state["priors"], float)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags

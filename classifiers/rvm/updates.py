@@ -8,13 +8,9 @@ are in the positive class. Everything is a plain loop or a matrix product, so th
 import math
 
 import numpy as np
-from numba import njit
 
 from ...runtime.types import Floats
-
-_MATH = {"reassoc", "contract", "nsz", "arcp"}  # lets sums vectorise, and keeps infinities
-_inner = njit(fastmath=_MATH, error_model="numpy")
-_entry = njit(fastmath=_MATH, error_model="numpy", cache=True, nogil=True)
+from ..compiled import entry, inner
 
 # A basis function whose sparsity factor is a smaller share of k'Bk than this is, to rounding
 # error, a combination of those in the model.
@@ -30,7 +26,7 @@ _CHUNK = 512  # training rows whose products are summed at a time, to stay in th
 LEAST_GAIN = 1e-3  # nats; smaller updates are not made
 
 
-@_inner
+@inner
 def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
     """The best prior variance of one basis function, and the log evidence gained by moving to it.
 
@@ -47,7 +43,7 @@ def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
     return best, 0.5 * ((best - v) * Q * Q / ratio - math.log(ratio))
 
 
-@_inner
+@inner
 def _products(left: Floats, right: Floats, b: Floats) -> Floats:
     """left·diag(b)·right'. Of a matrix with itself, only the lower triangle is worked out.
 
@@ -67,12 +63,8 @@ def _products(left: Floats, right: Floats, b: Floats) -> Floats:
                 c2, c3 = right[min(k + 2, last_k), at:], right[min(k + 3, last_k), at:]
                 p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
                 for i in range(len(weights)):
-                    p, q, r, s = (
-                        a0[i] * weights[i],
-                        a1[i] * weights[i],
-                        a2[i] * weights[i],
-                        a3[i] * weights[i],
-                    )
+                    weight = weights[i]
+                    p, q, r, s = a0[i] * weight, a1[i] * weight, a2[i] * weight, a3[i] * weight
                     x0, x1, x2, x3 = c0[i], c1[i], c2[i], c3[i]
                     p0, p1, p2, p3 = p0 + p * x0, p1 + p * x1, p2 + p * x2, p3 + p * x3
                     q0, q1, q2, q3 = q0 + q * x0, q1 + q * x1, q2 + q * x2, q3 + q * x3
@@ -85,7 +77,7 @@ def _products(left: Floats, right: Floats, b: Floats) -> Floats:
     return out
 
 
-@_inner
+@inner
 def _inverse_factor(gram: Floats, v: Floats) -> Floats:
     """L⁻¹, where LL' = ΦBΦ' + diag(1/v) over the basis functions that `v` covers.
 
@@ -111,7 +103,7 @@ def _inverse_factor(gram: Floats, v: Floats) -> Floats:
     return inverse
 
 
-@_inner
+@inner
 def _log_posterior(
     phi: Floats, v: Floats, w: Floats, totals: Floats, hits: Floats, b: Floats, residual: Floats
 ) -> float:
@@ -134,15 +126,9 @@ def _log_posterior(
     return value
 
 
-@_inner
+@inner
 def _find_mode(
-    phi: Floats,
-    v: Floats,
-    w: Floats,
-    totals: Floats,
-    hits: Floats,
-    b: Floats,
-    residual: Floats,
+    phi: Floats, v: Floats, w: Floats, totals: Floats, hits: Floats, b: Floats, residual: Floats
 ) -> tuple[float, Floats]:
     """Move w to the posterior mode by damped Newton steps. Returns Laplace's log evidence and L⁻¹."""
     m = len(phi)
@@ -188,7 +174,7 @@ def _find_mode(
     return value, inverse
 
 
-@_inner
+@inner
 def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     """ΦC⁻¹Φ', whose diagonal is the sparsity factors S. The model's basis functions come first."""
     m, size = len(inverse), len(gram)
@@ -207,7 +193,7 @@ def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     return factors
 
 
-@_inner
+@inner
 def _sweep(
     gram: Floats, factors: Floats, Q: Floats, v: Floats, w: Floats, reach: float, boost: float
 ) -> float:
@@ -254,7 +240,7 @@ def _sweep(
     return gained
 
 
-@_inner
+@inner
 def _model_first(phi: Floats, model: Floats) -> int:
     """Sort the working set so that the basis functions in the model come first, and count them."""
     m = 0
@@ -269,7 +255,7 @@ def _model_first(phi: Floats, model: Floats) -> int:
     return m
 
 
-@_entry
+@entry
 def refine(
     phi: Floats, model: Floats, totals: Floats, hits: Floats, rounds: int, tolerance: float, boost: float
 ) -> tuple[float, float, Floats, Floats, Floats, Floats]:
@@ -319,7 +305,7 @@ def refine(
     return evidence, promised, inverse, floored, b, residual
 
 
-@_entry
+@entry
 def addition_gains(candidates: Floats, phi: Floats, inverse: Floats, b: Floats, residual: Floats) -> Floats:
     """The log evidence to be gained by adding each of `candidates` to the model `phi`."""
     whitened = np.dot(_products(candidates, phi, b), inverse.T)

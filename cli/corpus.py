@@ -1,27 +1,27 @@
 """`check` and `align`: get a corpus ready."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from .options import Folder, Jobs, Source
-from .selection import Channel, parse_channels, selects_tokens
-from .terminal import progress_bars, say
+from ..corpora.selection import Selection
+from ..runtime.options import Run
+from .command import Folder, Source, command
+from .terminal import say
 
 app = typer.Typer()
 
 
-@app.command()
-@selects_tokens
+@command(app, compiles=False)
 def check(
     source: Source,
-    selection: dict[str, Any],
+    selection: Selection,
+    run: Annotated[Run, "jobs"],
     label: Annotated[str | None, typer.Option(help="The column of classes. Default: label.")] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the problems as a table.")
     ] = None,
-    jobs: Jobs = None,
 ) -> None:
     """Summarise a corpus, and list every problem with its file and remedy."""
     from ..corpora import check_corpus, write_table
@@ -30,17 +30,18 @@ def check(
 
     if output:
         protect_other_table(output, PROBLEM_COLUMNS)
-    with progress_bars(compiles=False) as progress:
-        report = check_corpus(source, label, jobs=jobs, progress=progress, **selection)
+    report = check_corpus(source, label, selection=selection, run=run)
     typer.echo(report)
     if output:
         write_table(report.problems, output)
 
 
-@app.command()
+@command(app, compiles=False)
 def align(
     folder: Annotated[Path, typer.Argument(help="English recordings, each with a .lab or .txt transcript.")],
     output: Folder,
+    selection: Annotated[Selection, "channel"],
+    run: Annotated[Run, "jobs"],
     dictionary: Annotated[Path | None, typer.Option(help="More words, each with its ARPAbet phones.")] = None,
     tier: Annotated[
         list[str] | None,
@@ -49,26 +50,22 @@ def align(
     transcripts: Annotated[
         Path | None, typer.Option(help="Where they are, if not with the recordings.")
     ] = None,
-    channel: Channel = None,
     lenient: Annotated[bool, typer.Option("--lenient", help="Keep alignments that fit poorly.")] = False,
-    jobs: Jobs = None,
 ) -> None:
     """Turn recordings and transcripts into TextGrids of words and phones."""
     from ..corpora import align_corpus
     from ..runtime.wording import listing
 
-    with progress_bars(compiles=False) as progress:
-        done = align_corpus(
-            folder,
-            output,
-            dictionary=dictionary,
-            tiers=tier or (),
-            transcripts=transcripts,
-            channel=parse_channels(channel),
-            lenient=lenient,
-            jobs=jobs,
-            progress=progress,
-        )
+    done = align_corpus(
+        folder,
+        output,
+        dictionary=dictionary,
+        tiers=tier or (),
+        transcripts=transcripts,
+        lenient=lenient,
+        selection=selection,
+        run=run,
+    )
     if done.unknown:
         say(f"Not in the dictionary (add them with --dictionary): {listing(done.unknown, 50)}")
     if len(done.skipped):

@@ -2,14 +2,14 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..runtime import StrPath
-from .formats.labels import ANNOTATION_SUFFIXES, read_transcript
+from .formats.transcripts import ANNOTATION_SUFFIXES, read_transcript
 from .text import fold, tidy
 
 NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"
@@ -38,6 +38,7 @@ class File(NamedTuple):
 class Folder:
     """What a folder holds."""
 
+    root: StrPath
     recordings: list[File] = field(default_factory=list)
     annotations: list[File] = field(default_factory=list)  # and transcripts
     faults: list[tuple[str, str]] = field(default_factory=list)  # path and reason
@@ -51,7 +52,7 @@ def scan(root: StrPath) -> Folder:
     """List the recordings and annotations under `root`, in order of name. Links are followed, once."""
     if not os.path.isdir(root):
         raise ValueError(f"{root}: no such folder")
-    found, count = Folder(), 0
+    found, count = Folder(root), 0
     seen: set[str] = set()
     pending: list[tuple[str, tuple[str, ...]]] = [(os.path.abspath(root), ())]
     inside = os.path.join(os.path.realpath(root), "")
@@ -121,8 +122,8 @@ def _preferred(paths: Iterable[str], stem: str) -> list[str]:
     return ["".join(pair) for pair in pairs]
 
 
-def pair_up(recordings: list[File], annotations: list[File]) -> Iterator[list[str]]:
-    """For each recording, its annotations and transcripts, best first.
+def pair_up(recordings: list[File], annotations: list[File]) -> dict[str, list[str]]:
+    """For the path of each recording, its annotations and transcripts, best first.
 
     They have its stem, and lie in its folder or in the same place in a parallel tree. Where one of the two
     trees is flat, the stem alone pairs them, provided that no other recording has it.
@@ -137,14 +138,26 @@ def pair_up(recordings: list[File], annotations: list[File]) -> Iterator[list[st
         by_place[stem := fold(file.stem), place(file)].append(file)
         by_stem[stem].append(file)
     stems = [fold(file.stem) for file in recordings]
-    uses = Counter(stems)
+    uses, paired = Counter(stems), {}
     for recording, stem in zip(recordings, stems, strict=True):
         files = by_place.get((stem, own := place(recording)), [])
         if not files and uses[stem] == 1:
             files = [file for file in by_stem.get(stem, []) if not (own and place(file))]
             files = files if len(set(map(place, files))) == 1 else []
         files = sorted(files, key=lambda file: file.folders != recording.folders)
-        yield _preferred((file.path for file in files), recording.stem)
+        paired[recording.path] = _preferred((file.path for file in files), recording.stem)
+    return paired
+
+
+def pair_folders(audio: Folder, texts: Folder) -> tuple[dict[str, list[str]], list[File]]:
+    """`pair_up` for two folders, which may be the same, and the annotations that have no recording."""
+    if not audio.recordings:
+        raise ValueError(f"{audio.root}: no audio files in this folder or below it")
+    if not texts.annotations:
+        return {file.path: [] for file in audio.recordings}, []
+    paired = pair_up(audio.recordings, texts.annotations)
+    used = {path for paths in paired.values() for path in paths}
+    return paired, [file for file in texts.annotations if file.path not in used]
 
 
 @lru_cache(maxsize=4096)

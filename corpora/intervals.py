@@ -9,7 +9,7 @@ from math import isnan
 from typing import NamedTuple
 
 from .text import fold_word, tidy
-from .tiers import Tier, find_tier, is_silence, matching_tiers, tier_error
+from .tiers import Tier, find_tier, is_silence, matching_tiers, role_of, tier_error
 
 _STRESS_DIGIT = re.compile(r"([A-Za-z]{2,3})([012])")
 _ADJACENT = 0.001  # seconds; phones further apart have a pause between them
@@ -33,10 +33,12 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Wanted:
-    """Which labels a pattern and a word list let through."""
+    """Which intervals are tokens: a `Selection` whose word list has been read."""
 
-    match: str | None = None
-    words: frozenset[str] | None = None  # folded
+    tier: str
+    match: str | None
+    words: frozenset[str] | None  # folded
+    phones: int | None
 
     def __post_init__(self) -> None:
         try:
@@ -99,10 +101,8 @@ def _companion(tiers: Sequence[Tier], role: str, tier: Tier, needed: bool) -> _S
         return None
 
 
-def _tokens(
-    tiers: Sequence[Tier], tier: Tier, role: str, wanted: Wanted, count: int | None
-) -> Iterator[Token]:
-    own = _Speech(tier)
+def _tokens(tiers: Sequence[Tier], tier: Tier, role: str, wanted: Wanted) -> Iterator[Token]:
+    own, count = _Speech(tier), wanted.phones
     words = own if role == "words" else _companion(tiers, "words", tier, needed=False)
     phones = own if role == "phones" else _companion(tiers, "phones", tier, needed=count is not None)
     matches, speaker = wanted.matcher(any_case=role == "words"), tier.speaker
@@ -132,28 +132,22 @@ def _tokens(
             yield Token(start, end, speaker, label, word, None, " ".join(inner), stress, *sides)
 
 
-def select(tiers: Sequence[Tier], name: str, wanted: Wanted, phones: int | None = None) -> list[Token]:
-    """The tokens of tier `name`, for every speaker who has such a tier.
-
-    Parameters
-    ----------
-    phones : int, optional
-        Cut each token down to its first so many phones.
-    """
+def select(tiers: Sequence[Tier], wanted: Wanted) -> list[Token]:
+    """The tokens of the wanted tier, for every speaker who has such a tier."""
     by_speaker: dict[str | None, list[Tier]] = {None: []}
     for tier in tiers:
         by_speaker.setdefault(tier.speaker, []).append(tier)
-    found, tokens = matching_tiers(tiers, name), []
+    found, tokens = matching_tiers(tiers, wanted.tier), []
     if not found or len({tier.speaker for tier in found}) < len(found):
-        raise tier_error(tiers, name, found)
+        raise tier_error(tiers, wanted.tier, found)
     for tier in found:
         if tier.kind == "point":
             raise ValueError(f"tier {tier.name!r} holds points; tokens need a tier of intervals")
-        role = tier.role or Tier(name, ()).role
-        if role == "phones" and phones is not None:
+        role = tier.role or role_of(wanted.tier)
+        if role == "phones" and wanted.phones is not None:
             raise ValueError("--phones takes the first phones of a word; give a tier of words")
         company = by_speaker[tier.speaker] + (by_speaker[None] if tier.speaker else [])
-        tokens += _tokens(company, tier, role, wanted, phones)
+        tokens += _tokens(company, tier, role, wanted)
     return tokens
 
 
@@ -169,8 +163,6 @@ class Within:
         """Those centred between two times (NaN for an edge); only `speaker`'s, if the tiers name them."""
         first = 0 if isnan(start) else bisect_left(self.middles, start)
         tokens = self.tokens[first : None if isnan(end) else bisect_left(self.middles, end)]
-        return (
-            [each for each in tokens if each.speaker == speaker]
-            if speaker and speaker in self.speakers
-            else tokens
-        )
+        if speaker and speaker in self.speakers:
+            return [each for each in tokens if each.speaker == speaker]
+        return tokens

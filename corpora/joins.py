@@ -130,3 +130,12 @@ def name_fields(paths: pd.Series, template: str) -> tuple[pd.DataFrame, list[str
     found = [values(path) for path in paths.tolist()]
     table = pd.DataFrame([row or [""] * len(fields) for row in found], index=paths.index, columns=fields)
     return table, ["" if row else f"its name does not fit {template!r}" for row in found]
+
+
+def add_columns(tokens: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Add or replace columns. An interval's own text moves to ``text`` when another label takes its place."""
+    displaced = "label" in added and "label" in tokens and "text" not in tokens
+    if displaced and not ("word" in tokens and tokens["label"].equals(tokens["word"])):
+        tokens = tokens.assign(text=tokens["label"])
+    order = list(dict.fromkeys([*tokens.columns, *added.columns]))
+    return pd.concat([tokens.drop(columns=added.columns, errors="ignore"), added], axis=1)[order]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..runtime import StrPath
 from ..runtime.options import listed, option
+from .text import fold
 
 Channels = int | Mapping[str, int]
 
@@ -64,4 +65,11 @@ class Selection:
     @property
     def given(self) -> dict[str, object]:
         """The options that are not at their defaults."""
-        return {name: value for name, value in vars(self).items() if value != getattr(Selection, name)}
+        return {name: value for name, value in vars(self).items() if value is not getattr(Selection, name)}
+
+    def channel_of(self, speaker: str) -> int | None:
+        """The channel given for this speaker, or else for all."""
+        if not isinstance(self.channel, Mapping):
+            return self.channel
+        channels = {fold(name): number for name, number in self.channel.items()}
+        return channels.get(fold(speaker), channels.get("*"))

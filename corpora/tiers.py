@@ -59,10 +59,11 @@ class Tier:
     @property
     def role(self) -> str:
         """``words`` or ``phones`` for any of their usual names, or else the name without its speaker."""
-        return _role(self.name)
+        return role_of(self.name)
 
 
-def _role(name: str) -> str:
+def role_of(name: str) -> str:
+    """The `Tier.role` of a tier with this name."""
     own = fold(name).rpartition(" - ")[2]
     return _ROLES.get(own, own)
 
@@ -83,7 +84,7 @@ def matching_tiers(tiers: Sequence[Tier], name: str) -> list[Tier]:
     for tier in tiers:
         folded = fold(tier.name)
         tests = [tier.name == name, wanted in (folded, folded.rpartition(" - ")[2])]
-        tests.append(" - " not in wanted and tier.role == _role(name))
+        tests.append(" - " not in wanted and tier.role == role_of(name))
         if any(tests):
             ranked.setdefault(tier.speaker, {}).setdefault(tests.index(True), []).append(tier)
     if ranked:

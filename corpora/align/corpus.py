@@ -1,34 +1,34 @@
 """Turn a folder of recordings and transcripts into TextGrids of words and phones."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from math import nan
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Annotated, NamedTuple
+
+import pandas as pd
 
 from ...runtime import StrPath
+from ...runtime.options import Run, takes_options
 from ...runtime.output import protect_inputs
-from ...runtime.progress import Progress, silent
+from ...runtime.skipped import SKIPPED_COLUMNS, set_aside
+from ...runtime.tables import write_table
 from ...runtime.wording import cause, listing
-from ..folders import NO_AUDIO, File, beside, pair_up, scan, speaker_of
+from ...runtime.workers import run_tasks
+from ..folders import NO_AUDIO, File, beside, pair_folders, scan, speaker_of
 from ..formats.audio import open_audio, sample_span
-from ..formats.labels import read_tiers, read_transcript
+from ..formats.labels import read_tiers
+from ..formats.tables import protect_other_table
 from ..formats.textgrid import write_textgrid
-from ..text import fold
+from ..formats.transcripts import read_transcript
+from ..selection import Selection
 from ..tiers import Tier, is_silence, matching_tiers
 from .decoder import align_utterance, check_length, pocketsphinx
 from .lexicon import Lexicon, Pronunciation, read_dictionary
-
-if TYPE_CHECKING:  # the workers import this module, and need no pandas
-    import pandas as pd
-
-_BYTES_FOR_A_WORKER = 2_000_000  # about a minute of audio, which repays starting a process
 
 
 @dataclass(frozen=True)
@@ -62,12 +62,10 @@ class _Job(NamedTuple):
     audio: str
     utterances: list[_Utterance]
     pronunciations: dict[str, list[Pronunciation]]
-    channels: dict[str, int | None]  # by speaker
     named: bool  # whether tiers carry their speaker's name
-    lenient: bool
 
 
-_Skip = tuple[str, float, float, str, str]
+_Fault = tuple[str, float, float, str, str]  # as `SKIPPED_COLUMNS`
 
 
 def _utterances(files: list[str], tiers: Sequence[str], speaker: str, lexicon: Lexicon) -> list[_Utterance]:
@@ -92,65 +90,61 @@ def _utterances(files: list[str], tiers: Sequence[str], speaker: str, lexicon: L
     return utterances
 
 
-def _align(job: _Job, utterance: _Utterance) -> tuple[Tier, Tier, list[str]]:
-    if not utterance.words:
-        raise ValueError("the transcript has no words")
-    if unknown := dict.fromkeys(word for word in utterance.words if not job.pronunciations[word]):
-        raise ValueError(f"not in the dictionary: {listing(unknown)}; respell them, or give --dictionary")
-    with open_audio(job.audio, job.channels[utterance.speaker]) as recording:
-        fs = recording.fs
-        first, last = sample_span(utterance.start, utterance.end, fs, recording.frames)
-        check_length((last - first) / fs, len(utterance.words))
-        words, phones = align_utterance(
-            recording.read(first, last), fs, utterance.words, job.pronunciations, first / fs, job.lenient
-        )
-    prefix, end = f"{utterance.speaker} - " if job.named else "", recording.frames / fs
-    return (
-        Tier(prefix + "words", words, end=end),
-        Tier(prefix + "phones", phones, end=end),
-        recording.warnings,
-    )
-
-
-def _run(job: _Job) -> tuple[list[Tier], list[_Skip], list[str]]:
+def _align(job: _Job, selection: Selection, lenient: bool) -> tuple[list[Tier], list[_Fault], list[str]]:
     """The tiers of one recording, the utterances that failed, and any warnings about its audio."""
     tiers: dict[str, Tier] = {}
-    skips, notes = [], []
-    for utterance in job.utterances:
+    faults, notes = [], []
+    for start, end, speaker, words in job.utterances:
         try:
-            *pair, notes = _align(job, utterance)
+            if not words:
+                raise ValueError("the transcript has no words")
+            if unknown := dict.fromkeys(word for word in words if not job.pronunciations[word]):
+                remedy = "respell them, or give --dictionary"
+                raise ValueError(f"not in the dictionary: {listing(unknown)}; {remedy}")
+            with open_audio(job.audio, selection.channel_of(speaker)) as recording:
+                fs = recording.fs
+                first, last = sample_span(start, end, fs, recording.frames)
+                check_length((last - first) / fs, len(words))
+                x = recording.read(first, last)
+            aligned = align_utterance(x, fs, words, job.pronunciations, first / fs, lenient)
         except ValueError as error:
-            skips.append(
-                (job.audio, utterance.start, utterance.end, utterance.speaker, cause(error, job.audio))
-            )
+            faults.append((job.audio, start, end, speaker, cause(error, job.audio)))
             continue
-        for tier in pair:
-            before = tiers[tier.name].intervals if tier.name in tiers else []
-            tiers[tier.name] = Tier(tier.name, [*before, *tier.intervals], end=tier.end)
-    return list(tiers.values()), skips, notes
+        notes = recording.warnings
+        for role, intervals in zip(("words", "phones"), aligned, strict=True):
+            name = f"{speaker} - {role}" if job.named else role
+            before = tiers[name].intervals if name in tiers else []
+            tiers[name] = Tier(name, [*before, *intervals], end=recording.frames / fs)
+    return list(tiers.values()), faults, notes
 
 
-def _run_all(jobs: list[_Job], workers: int | None) -> Iterable[tuple[list[Tier], list[_Skip], list[str]]]:
-    worthwhile = (
-        sum(os.path.getsize(job.audio) for job in jobs if os.path.isfile(job.audio)) // _BYTES_FOR_A_WORKER
-    )
-    if min(len(jobs), worthwhile) <= 1 or workers == 1:
-        return map(_run, jobs)
-    import joblib  # processes, because pocketsphinx holds the interpreter's lock
-
-    count = min(workers or joblib.cpu_count(), len(jobs), worthwhile)
-    results = joblib.Parallel(count, return_as="generator")(map(joblib.delayed(_run), jobs))
-    return results  # pyright: ignore[reportReturnType]
-
-
-def _targets(recordings: list[File], output: Path) -> Iterator[tuple[Path, bool]]:
-    """Where each recording's TextGrid goes, and whether a TextGrid is there already in any spelling."""
-    for file in recordings:
-        target = output.joinpath(*file.folders, file.stem + ".TextGrid")
-        grids = [Path(other) for other in beside(target) if other.lower().endswith(".textgrid")]
-        yield (grids[0], True) if grids else (target, os.path.lexists(target))
+def _align_all(
+    planned: dict[Path, _Job], selection: Selection, lenient: bool, run: Run
+) -> tuple[list[Path], list[_Fault]]:
+    """Write each TextGrid as soon as it is ready. Returns those written, and the utterances that failed."""
+    # The first task runs alone, before any worker starts, so it is an empty one.
+    targets, jobs = list(planned), [_Job("", [], {}, False), *planned.values()]
+    work, written, faults = partial(_align, selection=selection, lenient=lenient), set(), {}
+    # Processes, because pocketsphinx holds the interpreter's lock.
+    for done, (index, (tiers, failed, notes)) in enumerate(run_tasks(work, jobs, run, processes=True)):
+        faults[index] = failed
+        if tiers:
+            write_textgrid(tiers, targets[index - 1])
+            written.add(targets[index - 1])
+        for note in notes:
+            warnings.warn(note, stacklevel=4)
+        run.progress("Aligning", done, len(planned))
+    return [path for path in targets if path in written], [f for n in sorted(faults) for f in faults[n]]
 
 
+def _target(recording: File, output: Path) -> tuple[Path, bool]:
+    """Where a recording's TextGrid goes, and whether a TextGrid is there already in any spelling."""
+    target = output.joinpath(*recording.folders, recording.stem + ".TextGrid")
+    grids = [Path(other) for other in beside(target) if other.lower().endswith(".textgrid")]
+    return (grids[0], True) if grids else (target, os.path.lexists(target))
+
+
+@takes_options
 def align_corpus(
     folder: StrPath,
     output: StrPath,
@@ -158,10 +152,9 @@ def align_corpus(
     dictionary: StrPath | None = None,
     tiers: Sequence[str] = (),
     transcripts: StrPath | None = None,
-    channel: int | Mapping[str, int] | None = None,
     lenient: bool = False,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    selection: Annotated[Selection, "channel"],
+    run: Annotated[Run, "jobs", "progress"],
 ) -> Alignment:
     """Align English recordings with their transcripts, and write a TextGrid of words and phones for each.
 
@@ -186,12 +179,6 @@ def align_corpus(
     lenient : bool
         Keep alignments that fit poorly, which usually means a wrong transcript.
     """
-    import pandas as pd
-
-    from ...runtime.skipped import SKIPPED_COLUMNS
-    from ...runtime.tables import write_table
-    from ..formats.tables import protect_other_table
-
     output = Path(output).absolute()
     if output.is_file():
         raise ValueError(f"{output}: this is a file; give a folder name")
@@ -200,59 +187,36 @@ def align_corpus(
     bundled = pocketsphinx().get_model_path("en-us/cmudict-en-us.dict")
     lexicon = Lexicon(bundled, read_dictionary(dictionary) if dictionary else {})
     pronounce = cache(lexicon.pronounce)
-    channels = (
-        {fold(name): n for name, n in channel.items()} if isinstance(channel, Mapping) else {"*": channel}
-    )
     found = scan(folder)
-    if not found.recordings:
-        raise ValueError(f"{folder}: no audio files in this folder or below it")
-    texts = (scan(transcripts) if transcripts else found).annotations
-    paired = list(pair_up(found.recordings, texts))
-    used = {file for files in paired for file in files}
-    lone = [(file.path, NO_AUDIO) for file in texts if file.path not in used and file.suffix == ".lab"]
-    skips: list[_Skip] = [(path, nan, nan, "", reason) for path, reason in found.faults + lone]
+    paired, lone = pair_folders(found, scan(transcripts) if transcripts else found)
+    unpaired = [(file.path, NO_AUDIO) for file in lone if file.suffix == ".lab"]
+    faults: list[_Fault] = [(path, nan, nan, "", reason) for path, reason in found.faults + unpaired]
     planned: dict[Path, _Job] = {}
     kept, unknown = [], Counter[str]()
-    for file, files, (target, exists) in zip(
-        found.recordings, paired, _targets(found.recordings, output), strict=True
-    ):
+    for file in found.recordings:
+        files, speaker, (target, exists) = paired[file.path], speaker_of(file), _target(file, output)
         try:
             if exists and tiers and files[:1] == [str(target)]:
-                raise ValueError(
-                    "its TextGrid is the transcript, and is not replaced; choose another output folder"
-                )
+                remedy = "choose another output folder"
+                raise ValueError(f"its TextGrid is the transcript, and is not replaced; {remedy}")
             if target in planned:
-                raise ValueError(
-                    f"{os.path.basename(planned[target].audio)} has the same name; rename one of them"
-                )
+                raise ValueError(f"{Path(planned[target].audio).name} has the same name; rename one of them")
             if exists:
                 kept.append(target)
                 continue
-            utterances = _utterances(files, tiers, speaker_of(file), lexicon)
+            utterances = _utterances(files, tiers, speaker, lexicon)
         except (ValueError, OSError) as error:
-            skips.append((file.path, nan, nan, speaker_of(file), str(error)))
+            faults.append((file.path, nan, nan, speaker, str(error)))
             continue
         words = [word for utterance in utterances for word in utterance.words]
         unknown.update(word for word in words if not pronounce(word))
-        speakers = {each.speaker: channels.get(fold(each.speaker), channels.get("*")) for each in utterances}
-        named = list(speakers) != [speaker_of(file)]
-        planned[target] = _Job(
-            file.path, utterances, {word: pronounce(word) for word in words}, speakers, named, lenient
-        )
+        named = any(utterance.speaker != speaker for utterance in utterances)
+        planned[target] = _Job(file.path, utterances, {word: pronounce(word) for word in words}, named)
 
-    written = []
-    for done, (target, (aligned, failed, notes)) in enumerate(
-        zip(planned, _run_all(list(planned.values()), jobs), strict=True), 1
-    ):
-        if aligned:
-            write_textgrid(aligned, target)
-            written.append(target)
-        skips += failed
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
-        progress("Aligning", done, len(planned))
-    skipped = pd.DataFrame(skips, columns=SKIPPED_COLUMNS)
-    if skips:
+    written, failed = _align_all(planned, selection, lenient, run)
+    rows = pd.DataFrame(faults + failed, columns=SKIPPED_COLUMNS)
+    _, skipped = set_aside(rows.drop(columns="reason"), rows["reason"])
+    if len(skipped):
         write_table(skipped, report)
     else:
         report.unlink(missing_ok=True)

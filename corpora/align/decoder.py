@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
+from threading import Lock
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,8 @@ _MOST_WORDS = 300  # more than anyone says in a piece and its look-ahead
 _POOREST_SCORE, _FRAMES_TO_TELL = -45, 150
 _MISMATCH = "the transcript does not fit the audio; check that it has every word spoken, and no others"
 
+_IN_USE = Lock()  # threads share their process's decoder
+
 _Spans = list[tuple[int, int]]  # first frame, and the frame after the last
 
 
@@ -37,14 +41,13 @@ class _PoorFitError(Exception):
     """Holds the first and last frame of a piece that scores poorly."""
 
 
-def pocketsphinx() -> Any:
+def pocketsphinx() -> ModuleType:
     """Import pocketsphinx, or say how to install it."""
     try:
         import pocketsphinx
     except ModuleNotFoundError:
-        raise ValueError(
-            'aligning needs pocketsphinx: install the extra with pip install ".[align]"'
-        ) from None
+        remedy = 'install the extra with pip install ".[align]"'
+        raise ValueError(f"aligning needs pocketsphinx: {remedy}") from None
     return pocketsphinx
 
 
@@ -185,7 +188,8 @@ def align_utterance(
     pcm = np.rint(x * (_PEAK / peak) + dither).astype(np.int16).reshape(-1, _HOP)
     kept = _near_sound(pcm)
     try:
-        found = _two_passes(pcm[kept].ravel(), [_enter(pronunciations[word]) for word in words], lenient)
+        with _IN_USE:
+            found = _two_passes(pcm[kept].ravel(), [_enter(pronunciations[word]) for word in words], lenient)
     except _PoorFitError as error:
         span = " to ".join(f"{start + kept[frame] / _FRAME_RATE:.1f}" for frame in error.args)
         raise ValueError(

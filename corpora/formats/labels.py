@@ -12,23 +12,17 @@ from ..text import read_text
 from ..tiers import MAX_INTERVALS, Interval, Tier, is_silence
 from .audio import open_audio
 from .textgrid import read_textgrid
+from .transcripts import ANNOTATION_SUFFIXES, NUMBER, SPAN, XWAVES_HEADER, is_timed
 
 SAMPLE_SUFFIXES = (".phn", ".wrd")
 """TIMIT's files, whose times are in samples."""
-TRANSCRIPT_SUFFIXES = (".lab", ".txt")
-"""Files that hold either timed labels or only the words."""
 
 _TIER_OF_SUFFIX = {".phn": "phones", ".wrd": "words", ".phones": "phones", ".words": "words"}
 _PARTNER = {".phn": ".wrd", ".wrd": ".phn", ".phones": ".words", ".words": ".phones"}
-ANNOTATION_SUFFIXES = (".textgrid", *_TIER_OF_SUFFIX, ".segs", *TRANSCRIPT_SUFFIXES)
-"""In order of preference, where a recording has several."""
 
 _TIMIT_RATE = 16_000
 _HTK_RATE = 10_000_000
-_NUMBER = r"[-+]?(?:\d{1,20}(?:[.,]\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
-_SPAN = re.compile(rf"\s*+({_NUMBER})\s++({_NUMBER})(?:\s++(.*))?")
-_XWAVES_LINE = re.compile(rf"\s*+({_NUMBER})\s++-?\d++(?:\s++(.*))?")
-_XWAVES_HEADER = re.compile(r"^#[ \t]*+$", re.MULTILINE)
+_XWAVES_LINE = re.compile(rf"\s*+({NUMBER})\s++-?\d++(?:\s++(.*))?")
 
 
 def _number(text: str) -> float:
@@ -37,28 +31,11 @@ def _number(text: str) -> float:
 
 def _fields(text: str, pattern: re.Pattern[str], expected: str, first_line: int = 1) -> Iterator[list[str]]:
     for number, line in enumerate(text.split("\n"), first_line):
-        if line.strip() and not line.startswith(
-            "\\"
-        ):  # Audacity puts a label's frequencies after a backslash
+        # Audacity puts a label's frequencies after a backslash.
+        if line.strip() and not line.startswith("\\"):
             if not (match := pattern.fullmatch(line)):
                 raise ValueError(f"line {number} is not {expected}: {line[:40]!r}")
             yield [field.strip() for field in match.groups("")]
-
-
-def _is_timed(text: str, suffix: str) -> bool:
-    if suffix not in TRANSCRIPT_SUFFIXES:
-        return True
-    head = [line for line in text[:4000].split("\n") if line.strip()]
-    spans = [span for line in head[:5] if (span := _SPAN.fullmatch(line))]
-    if _XWAVES_HEADER.search(text, 0, 4000) or len(spans) > 1:
-        return True
-    # One line that starts with two whole numbers is as likely a TIMIT sentence, or spoken digits.
-    return any(
-        span.string.count("\t") == 2
-        or "." in span[2]
-        or (suffix == ".lab" and len(span[2]) > 5 and len((span[3] or "").split()) == 1)
-        for span in spans
-    )
 
 
 def _xwaves(text: str, header_end: int) -> list[Interval]:
@@ -78,7 +55,7 @@ def _htk(intervals: list[Interval]) -> list[Tier]:
     for start, end, text in intervals:
         phone, *rest = text.split() or [""]
         phones.append(Interval(start, end, phone))
-        if word := next((field for field in rest if not re.fullmatch(_NUMBER, field)), None):
+        if word := next((field for field in rest if not re.fullmatch(NUMBER, field)), None):
             words.append(Interval(start, end, word))
         elif words and not is_silence(phone):
             words[-1] = words[-1]._replace(end=end)
@@ -88,13 +65,13 @@ def _htk(intervals: list[Interval]) -> list[Tier]:
 def _parse(text: str, suffix: str, fs: float) -> list[Tier]:
     if text.count("\n") > MAX_INTERVALS:
         raise ValueError(f"more than the limit of {MAX_INTERVALS:,} lines; split the file")
-    if not _is_timed(text, suffix):
+    if not is_timed(text, suffix):
         raise ValueError("this is a transcript, with no times; align it with `cochlearn align`")
     rate = 1
-    if header := _XWAVES_HEADER.search(text, 0, 4000):
+    if header := XWAVES_HEADER.search(text, 0, 4000):
         intervals = _xwaves(text, header.end())
     else:
-        rows = list(_fields(text, _SPAN, "'start end label'"))
+        rows = list(_fields(text, SPAN, "'start end label'"))
         if suffix != ".txt" and all(start.isdecimal() and end.isdecimal() for start, end, _ in rows):
             rate = fs if suffix in SAMPLE_SUFFIXES else _HTK_RATE
         intervals = [Interval(_number(a) / rate, _number(b) / rate, label) for a, b, label in rows]
@@ -143,14 +120,6 @@ def read_tiers_for(audio: StrPath, annotation: StrPath) -> list[Tier]:
         return read_tiers(annotation)
     with open_audio(audio) as recording:
         return read_tiers(annotation, recording.fs)
-
-
-def read_transcript(path: StrPath) -> str | None:
-    """The words of a plain transcript, or None if the file is an annotation with times."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in TRANSCRIPT_SUFFIXES or _is_timed(text := read_text(path), suffix):
-        return None
-    return re.sub(r"^0 \d{4,} ", "", text.strip())  # a TIMIT sentence starts with its span in samples
 
 
 def annotation_of(audio: str, named: str = "") -> list[Tier]:

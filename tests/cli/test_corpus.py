@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cochlearn.cli.selection import parse_channels
 from cochlearn.corpora import read_table
+from cochlearn.corpora.selection import parse_channels
 
 AUDIO = Path(__file__).parents[1] / "corpora" / "data" / "audio"
 

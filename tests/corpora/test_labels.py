@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from cochlearn.corpora import Tier, find_tier, is_silence, read_tiers
-from cochlearn.corpora.formats.labels import read_transcript
+from cochlearn.corpora.formats.transcripts import read_transcript
 
 LABELS = Path(__file__).parent / "data" / "labels"
 EXPECTED = [(0, 0.1, "sil"), (0.1, 0.25, "m"), (0.25, 0.4, "ih"), (0.4, 0.7, "s")]

@@ -45,6 +45,14 @@ class CorpusReport:
         Recordings for each sample rate and tier name.
     problems : DataFrame
         ``path``, ``problem`` and ``remedy``.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> from cochlearn.corpora import check_corpus
+    >>> soundfile.write("a.wav", np.zeros(8000), 16000)
+    >>> check_corpus(".").problems["problem"].tolist()
+    ['the audio is silent']
     """
 
     tokens: int
@@ -182,7 +190,32 @@ def check_corpus(
     selection: Selection,
     run: Annotated[Run, "jobs", "progress"],
 ) -> CorpusReport:
-    """Doc."""
+    """Read every recording and annotation of a source, and report on them.
+
+    Parameters
+    ----------
+    source : path
+        A folder, a table or one recording.
+    label : str, optional
+        The column of classes. By default ``label``, if there is one.
+    selection : Selection, optional
+        The options that choose tokens. Each may also be given as a keyword.
+    run : Run, optional
+        Where the work runs. `jobs` and `progress` may also be given as keywords.
+
+    Returns
+    -------
+    CorpusReport
+        Counts, and each problem with its file and remedy.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> report = check_corpus(".")
+    >>> report.usable, report.rates, len(report.problems)
+    (1, {16000: 1}, 0)
+    """
     name = os.fspath(source)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)

@@ -34,7 +34,32 @@ def column_named(table: pd.DataFrame, name: str) -> str | None:
 
 
 def find_column(table: pd.DataFrame, name: str, source: StrPath = "the table") -> str:
-    """The table's own spelling of column `name`. `source` names the table in the error."""
+    """Find a column whatever its letter case.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Any table.
+    name : str
+        The column, in any letter case.
+    source : path, optional
+        What messages call the table.
+
+    Returns
+    -------
+    str
+        The table's own spelling of `name`.
+
+    Raises
+    ------
+    ValueError
+        If there is no such column.
+
+    Examples
+    --------
+    >>> find_column(pd.DataFrame({"VOT": [12]}), "vot")
+    'VOT'
+    """
     if (column := column_named(table, name)) is None:
         raise ValueError(f"{source}: no column {name!r}; the columns are {listing(table.columns, 30)}")
     return column
@@ -49,10 +74,29 @@ def numeric_column(table: pd.DataFrame, name: str, source: StrPath = "the table"
 
     A decimal comma is understood, unless it could as well separate thousands.
 
+    Parameters
+    ----------
+    table : DataFrame
+        Any table.
+    name : str
+        The column, in any letter case.
+    source : path, optional
+        What messages call the table.
+
+    Returns
+    -------
+    Series of float
+        With the table's index.
+
     Raises
     ------
     ValueError
         Naming the row and the value, if one is not a finite number.
+
+    Examples
+    --------
+    >>> numeric_column(pd.DataFrame({"vot": ["12,5", "NA"]}), "vot").tolist()
+    [12.5, nan]
     """
     values = table[column := find_column(table, name, source)]
 
@@ -128,6 +172,25 @@ def class_labels(table: pd.DataFrame, name: str, source: StrPath = "the table") 
 
     Words that differ only in case or spaces become one class. Phone symbols (``s`` and ``S``) stay apart.
     Either way there is a warning.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Any table.
+    name : str
+        The column, in any letter case.
+    source : path, optional
+        What messages call the table.
+
+    Returns
+    -------
+    Series of str
+        With the table's index.
+
+    Examples
+    --------
+    >>> class_labels(pd.DataFrame({"label": ["true ", "pseudo", None]}), "label").tolist()
+    ['true', 'pseudo', '']
     """
     column = find_column(table, name, source)
     return one_spelling(table[column], f"{source}, column {column!r}", symbols=True)

@@ -47,7 +47,8 @@ def tier_faults(tiers: Sequence[Tier], fs: int, frames: int) -> Iterator[str]:
         longer = cut or reach > frames / fs + _LENGTH_SLACK
         if longer or (ends and reach < frames / fs - _LENGTH_SLACK):
             than = f"{'longer' if longer else 'shorter'} than its audio ({frames / fs:g} s)"
-            yield f"the annotation ({reach:g} s) is {than}; check that they belong together and that neither was cut"
+            remedy = "check that they belong together and that neither was cut"
+            yield f"the annotation ({reach:g} s) is {than}; {remedy}"
     if repeated := [name for name, count in Counter(tier.name for tier in tiers).items() if count > 1]:
         yield f"more than one tier is called {listing(repeated)}; rename one, or give --tier a number"
     for tier, intervals in zip(tiers, spoken, strict=True):

@@ -201,7 +201,25 @@ def first_annotation(files: Iterable[str]) -> str | None:
 
 
 def find_annotation(audio: StrPath) -> Path | None:
-    """The TextGrid or label file beside a recording, if there is one."""
+    """Find the TextGrid or label file beside a recording.
+
+    Parameters
+    ----------
+    audio : path
+        The recording, which is not opened.
+
+    Returns
+    -------
+    Path or None
+        None if it has no annotation, or only a plain transcript.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import Interval, Tier, write_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0, 0.2, "yes"), Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> find_annotation("a.wav").name
+    'a.TextGrid'
+    """
     found = first_annotation(beside(audio))
     return Path(found) if found else None
 

@@ -26,7 +26,36 @@ def parse_channels(values: Channels | str | list[str]) -> Channels | None:
 
 @dataclass(frozen=True)
 class Selection:
-    """Which stretches of a source are tokens, and where their columns come from."""
+    """Which stretches of a source are tokens, and where their columns come from.
+
+    A function that takes a `selection` also takes its attributes as keywords.
+
+    Attributes
+    ----------
+    tier : str, optional
+        The tier whose intervals are tokens: a name, a role (``words``, ``phones``) or a number from 1.
+    match : str, optional
+        A regular expression that an interval's text must contain.
+    words : path or list of str, optional
+        The words that tokens must be, or lie in.
+    phones : int, optional
+        How many phones to keep from the start of each word.
+    join : path or list of paths, optional
+        Tables whose columns are added, matched on the columns that they share with the tokens.
+    names : str, optional
+        A template that takes columns from folder and file names, such as ``{speaker}/{label}_*``.
+    channel : int or dict, optional
+        The channel, from 1, or a map from speakers to channels, in which ``*`` stands for all others.
+    annotations : path, optional
+        A folder of annotations that is laid out like the folder of recordings.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import load_tokens
+    >>> cues = pd.DataFrame({"word": ["mistime", "distrust"], "vot": [41, 38]})
+    >>> load_tokens(cues, selection=Selection(match="^mis"))["word"].tolist()
+    ['mistime']
+    """
 
     tier: str | None = option(
         None, "Make a token of each interval of this tier that is not silent.", str, metavar="NAME"

@@ -187,12 +187,19 @@ def write(
         Each speaker says 20 words under two stresses, `repetitions` times. The defaults give the
         paper's 1,000 tokens.
     seed : int
-    progress : Progress
+        The seed of every random choice.
+    progress : callable, optional
+        Called with the name of a stage, the steps done and the steps in all.
 
     Returns
     -------
     Path
         The token table.
+
+    Examples
+    --------
+    >>> len(pd.read_csv(write("prefix", speakers=1, repetitions=1)))
+    40
     """
     if speakers < 1 or repetitions < 1:
         raise ValueError(f"{output}: a corpus needs at least one speaker and one repetition")

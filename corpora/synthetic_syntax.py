@@ -30,7 +30,23 @@ SPREAD = {"talker": 0.12, "talker's lengthening": 0.03, "talker by vowel": 0.05,
 
 
 def tokens(seed: int = 0) -> pd.DataFrame:
-    """The table: `speaker`, `pair`, `verb`, `vowel`, `label`, `vowel_ms` and `synthetic`."""
+    """Make the table of vowel durations.
+
+    Parameters
+    ----------
+    seed : int
+        The seed of every random choice.
+
+    Returns
+    -------
+    DataFrame
+        `speaker`, `pair`, `verb`, `vowel`, `label`, `vowel_ms` and `synthetic`.
+
+    Examples
+    --------
+    >>> tokens().shape
+    (448, 7)
+    """
     rng = np.random.default_rng(seed)
     pairs = [(verb, vowel) for vowel, (_, verbs) in VOWELS.items() for verb in verbs for _ in range(2)]
     table = pd.DataFrame(
@@ -56,7 +72,27 @@ def tokens(seed: int = 0) -> pd.DataFrame:
 
 
 def write(output: StrPath, *, seed: int = 0, progress: Progress = silent) -> Path:
-    """Write tokens.csv in the folder `output`, and return its path."""
+    """Write the table of `tokens` as ``tokens.csv``.
+
+    Parameters
+    ----------
+    output : path
+        A folder.
+    seed : int
+        The seed of every random choice.
+    progress : callable, optional
+        Called with the name of a stage, the steps done and the steps in all.
+
+    Returns
+    -------
+    Path
+        The token table.
+
+    Examples
+    --------
+    >>> write("syntax").name
+    'tokens.csv'
+    """
     with staged_folder(output) as stage:
         write_table(tokens(seed), stage / "tokens.csv")
     progress("Synthesising", 1, 1)

@@ -23,7 +23,21 @@ _SILENCES = frozenset(
 
 
 class Interval(NamedTuple):
-    """A labelled stretch of time, in seconds. A point has `start == end`."""
+    """A labelled stretch of time.
+
+    Attributes
+    ----------
+    start, end : float
+        Seconds. A point has ``start == end``.
+    label : str
+        Its text.
+
+    Examples
+    --------
+    >>> vowel = Interval(0.25, 0.5, "IH1")
+    >>> vowel.end - vowel.start
+    0.25
+    """
 
     start: float
     end: float
@@ -41,8 +55,15 @@ class Tier:
     intervals : sequence of Interval
         In order of time. There may be gaps and overlaps.
     kind : {"interval", "point"}
+        Whether it holds stretches or instants.
     start, end : float, optional
         The time that the tier covers. By default, from 0 to the end of its last interval.
+
+    Examples
+    --------
+    >>> tier = Tier("Ann - ORT", [Interval(0, 0.5, "yes")])
+    >>> tier.speaker, tier.role
+    ('Ann', 'words')
     """
 
     name: str
@@ -69,7 +90,23 @@ def role_of(name: str) -> str:
 
 
 def is_silence(label: str) -> bool:
-    """Whether a label marks a pause. ``spn`` and ``<unk>`` do not: they mark an unknown word."""
+    """Whether a label marks a pause. ``spn`` and ``<unk>`` do not: they mark an unknown word.
+
+    Parameters
+    ----------
+    label : str
+        An interval's text.
+
+    Returns
+    -------
+    bool
+        True for a blank, ``sil``, ``sp``, ``<p:>`` and their like, in any letter case.
+
+    Examples
+    --------
+    >>> is_silence("sil"), is_silence("spn")
+    (True, False)
+    """
     return label.strip().lower() in _SILENCES
 
 
@@ -99,13 +136,27 @@ def find_tier(tiers: Sequence[Tier], name: str, speaker: str | None = None) -> T
 
     Parameters
     ----------
+    tiers : list of Tier
+        An annotation.
+    name : str
+        A name in any letter case, a role, or a number from 1.
     speaker : str, optional
         Chooses among tiers called ``NAME - words``.
+
+    Returns
+    -------
+    Tier
+        The one that fits.
 
     Raises
     ------
     ValueError
         If no tier fits, or several do.
+
+    Examples
+    --------
+    >>> find_tier([Tier("ORT", []), Tier("MAU", [])], "phones").name
+    'MAU'
     """
     found = matching_tiers(tiers, name)
     if len(found) > 1:

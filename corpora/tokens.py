@@ -36,9 +36,16 @@ class Corpus:
         The token table. ``path`` is absolute; ``start`` and ``end`` are floats, NaN for an edge of the file;
         ``channel`` is a nullable integer; other columns read from files are text.
     skipped : DataFrame
-        ``path``, ``start``, ``end``, ``speaker`` and ``reason``, for each file or token that cannot be used.
+        A row for each file or token that cannot be used: its own columns, and then ``reason``.
     inputs : tuple of Path
         The tables, word lists and annotations that were read.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import load_corpus
+    >>> corpus = load_corpus(pd.DataFrame({"path": ["a.wav", ""], "label": ["yes", "no"]}))
+    >>> len(corpus.tokens), corpus.skipped["reason"].tolist()
+    (1, ['the row has no path'])
     """
 
     tokens: pd.DataFrame
@@ -142,7 +149,43 @@ def load_corpus(
     *,
     selection: Selection,
 ) -> Corpus:
-    """Doc."""
+    """List the tokens of a source, with what had to be left out.
+
+    Parameters
+    ----------
+    source : path, DataFrame or Corpus
+        A folder, a table or one recording. In a folder the speaker is the first folder level.
+        A `Corpus` comes back as it is, unless something is selected from it.
+    tier : str, optional
+        Make a token of each interval of this tier that is not silent. ``words`` and ``phones`` stand for
+        their usual names too, and a number counts tiers from 1.
+        `match`, `words` and `phones` imply ``words``.
+    match : str, optional
+        Keep the intervals whose text contains this regular expression. On words, case is ignored.
+    selection : Selection, optional
+        The options that choose tokens. Each may also be given as a keyword.
+
+    Returns
+    -------
+    Corpus
+        The token table, the skipped list and the files that were read.
+
+    Raises
+    ------
+    ValueError
+        If the source cannot be read, or no token is left.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> from cochlearn.corpora import Interval, Tier, write_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0, 0.2, "yes"), Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> corpus = load_corpus(".", words=["no"])
+    >>> corpus.tokens[["start", "end", "word"]]
+       start  end word
+    0    0.2  0.5   no
+    """
     selection = replace(selection, **Selection(tier, match).given)
     tier, match, words, apart = selection.tier, selection.match, selection.words, selection.annotations
     account = Account()
@@ -195,7 +238,40 @@ def load_corpus(
 def load_tokens(
     source: StrPath | pd.DataFrame, tier: str | None = None, match: str | None = None, *, selection: Selection
 ) -> pd.DataFrame:
-    """Doc."""
+    """The token table of a source. It warns of anything that had to be left out.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A folder, a table or one recording. In a folder the speaker is the first folder level.
+    tier : str, optional
+        Make a token of each interval of this tier that is not silent. ``words`` and ``phones`` stand for
+        their usual names too, and a number counts tiers from 1.
+        `match`, `words` and `phones` imply ``words``.
+    match : str, optional
+        Keep the intervals whose text contains this regular expression. On words, case is ignored.
+    selection : Selection, optional
+        The options that choose tokens. Each may also be given as a keyword.
+
+    Returns
+    -------
+    DataFrame
+        A row for each token, as in `Corpus`.
+
+    Raises
+    ------
+    ValueError
+        If the source cannot be read, or no token is left.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> from cochlearn.corpora import Interval, Tier, write_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0, 0.2, "yes"), Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> load_tokens(".", "words", "^y")["label"].tolist()
+    ['yes']
+    """
     corpus = load_corpus(source, tier, match, selection=selection)
     if count := len(corpus.skipped):
         rows = corpus.skipped.head(3).to_dict("records")

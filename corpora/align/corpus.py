@@ -43,6 +43,14 @@ class Alignment:
         The recordings and utterances that failed, each with its reason.
     unknown : dict
         The words with no pronunciation, commonest first, and how often each occurs.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import align_corpus
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> align_corpus(".", "aligned").skipped["reason"].tolist()
+    ['no transcript; add a .lab or .txt file of the same name, or give --tier']
     """
 
     written: list[Path]
@@ -174,10 +182,29 @@ def align_corpus(
         If there are several, each is a speaker.
     transcripts : path, optional
         The folder of transcripts, if they are not with the recordings.
-    channel : int or dict, optional
-        As in `load_corpus`.
     lenient : bool
         Keep alignments that fit poorly, which usually means a wrong transcript.
+    selection : Selection, optional
+        Only its `channel` applies, which may also be given as a keyword.
+    run : Run, optional
+        Where the work runs. `jobs` and `progress` may also be given as keywords.
+
+    Returns
+    -------
+    Alignment
+        The TextGrids written and kept, the failures, and the unknown words.
+
+    Examples
+    --------
+    A word that no dictionary has fails its recording:
+
+    >>> from pathlib import Path
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> _ = Path("a.lab").write_text("xqzt")
+    >>> done = align_corpus(".", "aligned")
+    >>> done.written, done.unknown
+    ([], {'xqzt': 1})
     """
     output = Path(output).absolute()
     if output.is_file():

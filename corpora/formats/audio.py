@@ -24,15 +24,44 @@ _STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # siz
 
 
 class AudioError(ValueError):
-    """A recording that cannot be used. Its tokens are skipped and listed."""
+    """A recording that cannot be used. Its tokens are skipped and listed.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from cochlearn.corpora import read_audio
+    >>> _ = Path("a.wav").write_text("not audio")
+    >>> try:
+    ...     read_audio("a.wav")
+    ... except AudioError as error:
+    ...     print(str(error).rpartition("; ")[2])
+    convert it to WAV or FLAC
+    """
 
 
 class FatalAudioError(AudioError):
-    """A missing file or a sample that is not finite. It stops a run, unless that is told to keep going."""
+    """A missing file or a sample that is not finite. It stops a run, unless that is told to keep going.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import read_audio
+    >>> try:
+    ...     read_audio("gone.wav")
+    ... except FatalAudioError as error:
+    ...     print(error)
+    gone.wav: no such audio file; correct the path, or restore the file
+    """
 
 
 class Recording:
     """One channel of an open audio file. `open_audio` makes one, and threads may share it.
+
+    Parameters
+    ----------
+    path : path
+        The audio file.
+    channel : int, optional
+        As in `open_audio`.
 
     Attributes
     ----------
@@ -44,6 +73,14 @@ class Recording:
         The number of channels in the file.
     warnings : list of str
         What is amiss with a file that can still be read, a line each. Reading may add to it.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> with Recording("a.wav") as recording:
+    ...     recording.fs, recording.frames, recording.channels
+    (16000, 8000, 1)
     """
 
     def __init__(self, path: StrPath, channel: int | None = None) -> None:
@@ -104,7 +141,17 @@ class Recording:
         )
 
     def read(self, first: int = 0, last: int | None = None) -> NDArray[np.float32]:
-        """Return samples `first` to `last` (exclusive), with full scale at 1.
+        """Read a stretch of the recording.
+
+        Parameters
+        ----------
+        first, last : int, optional
+            The first sample, and the one after the last. By default, the whole recording.
+
+        Returns
+        -------
+        float32 array of shape (last - first,)
+            With full scale at 1.
 
         Raises
         ------
@@ -177,12 +224,58 @@ def open_audio(path: StrPath, channel: int | None = None) -> Recording:
         A file in any format that libsndfile reads. The content decides, not the extension.
     channel : int, optional
         Counted from 1. Without it, the channels must be identical: they are never averaged.
+
+    Returns
+    -------
+    Recording
+        Open until its block ends.
+
+    Raises
+    ------
+    AudioError
+        If the file cannot be used.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> with open_audio("a.wav") as recording:
+    ...     recording.read(1000, 1160).shape
+    (160,)
     """
     return Recording(path, None if channel is None else int(channel))
 
 
 def read_audio(path: StrPath, channel: int | None = None) -> tuple[NDArray[np.float32], int]:
-    """Return the samples of one channel, with full scale at 1, and their rate. See `open_audio`."""
+    """Read the whole of one channel of a recording.
+
+    Parameters
+    ----------
+    path : path
+        A file in any format that libsndfile reads. The content decides, not the extension.
+    channel : int, optional
+        Counted from 1. Without it, the channels must be identical: they are never averaged.
+
+    Returns
+    -------
+    samples : float32 array of shape (samples,)
+        With full scale at 1.
+    fs : int
+        The sample rate in hertz.
+
+    Raises
+    ------
+    AudioError
+        If the file cannot be used.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> samples, fs = read_audio("a.wav")
+    >>> len(samples) / fs
+    0.5
+    """
     with open_audio(path, channel) as recording:
         samples = recording.read()
     for message in recording.warnings:
@@ -195,6 +288,20 @@ def sample_span(start: float, end: float, fs: float, frames: int) -> tuple[int, 
 
     A time that is NaN means that edge of the recording. Times go to the nearest sample, and a token that
     overhangs the recording by up to two samples is clipped.
+
+    Parameters
+    ----------
+    start, end : float
+        The token's times in seconds.
+    fs : float
+        The sample rate in hertz.
+    frames : int
+        The recording's length in samples.
+
+    Returns
+    -------
+    first, last : int
+        The token is ``samples[first:last]``.
 
     Raises
     ------

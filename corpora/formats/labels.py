@@ -99,8 +99,22 @@ def read_tiers(path: StrPath, fs: float | None = None) -> list[Tier]:
 
     Parameters
     ----------
+    path : path
+        The annotation. Its extension tells the format.
     fs : float, optional
         The recording's rate, for ``.phn`` and ``.wrd`` files, which count samples. By default TIMIT's 16 kHz.
+
+    Returns
+    -------
+    list of Tier
+        With times in seconds.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.wrd").write_text("0 8000 yes")
+    >>> read_tiers("a.wrd")[0].intervals
+    [Interval(start=0.0, end=0.5, label='yes')]
     """
     if Path(path).suffix.lower() not in ANNOTATION_SUFFIXES[1:]:
         return read_textgrid(path)

@@ -1,6 +1,5 @@
 """Read tables as Excel, R, Praat and people save them."""
 
-import csv
 import io
 import re
 import warnings
@@ -9,9 +8,10 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute
@@ -32,6 +32,8 @@ MAX_ROWS, MAX_COLUMNS = 20_000_000, 16_384
 _HEAD = 60  # the rows from which the separator and the header are told
 _TOO_LARGE = f"more than the limit of {MAX_CELLS:,} cells, {MAX_ROWS:,} rows or {MAX_COLUMNS:,} columns"
 _CONTINENTAL = r"[-+]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+)?(?:[eE][-+]?[0-9]+)?"
+_BAD_WORKBOOK = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, SyntaxError, TypeError
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
 
 _Row = list[str]
 
@@ -40,31 +42,78 @@ def _filled(row: _Row) -> int:
     return len(row) - list(map(str.strip, row)).count("")
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in re.finditer(r"[^\n]+\n?|\n", text))
+def _check_size(rows: int, width: int) -> None:
+    if rows * width > MAX_CELLS or rows > MAX_ROWS or width > MAX_COLUMNS:
+        raise ValueError(_TOO_LARGE)
 
 
-def _rows(text: str, separator: str, *, quotes: bool = True) -> Iterator[_Row]:
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
-    return csv.reader(_lines(text), delimiter=separator, quoting=quoting, strict=True, skipinitialspace=True)
+def _parse(text: str, separator: str, quotes: bool, width: int = 0) -> tuple[pa.Table, np.ndarray]:
+    """The cells of delimited text, filled out with blanks to the longest row, and the length of each row.
+
+    Arrow takes rows of one `width`, by default that of the last line. It hands back the others, which are
+    padded and parsed in their turn.
+    """
+    width = width or min(text.count(separator, text.rfind("\n", 0, -1) + 1) + 1, MAX_COLUMNS)
+    names, others = [str(n) for n in range(width)], []
+
+    def hand_back(row: pyarrow.csv.InvalidRow) -> str:
+        others.append(row)
+        return "skip"
+
+    cells = pyarrow.csv.read_csv(
+        pa.BufferReader(text.encode() or b"\n"),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if quotes else False,
+            newlines_in_values=quotes,
+            invalid_row_handler=hand_back,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+    widths = np.full(len(cells) + len(others), width)
+    if not others:
+        return cells, widths
+    widths[[row.number - 1 for row in others]] = [row.actual_columns for row in others]
+    _check_size(len(widths), widest := max(int(widths.max()), width))
+    padded = "\n".join(row.text + separator * (widest - row.actual_columns) for row in others)
+    cells = pa.concat_tables([cells, _parse(padded, separator, quotes, widest)[0]], promote_options="default")
+    places = np.argsort(widths != width, kind="stable")  # of each row of `cells` in the text
+    return pa.table(
+        [c.fill_null("") for c in cells.take(np.argsort(places)).columns], cells.column_names
+    ), widths
+
+
+def _sound_rows(text: str, separator: str) -> int:
+    """Where the first row with a stray quote starts, or else the end. Arrow would let it swallow the rest."""
+    if '"' not in text:
+        return len(text)
+    cell = rf' *+(?:{_QUOTED}|(?!")[^{re.escape(separator)}\n]*+)'
+    sound = re.match(rf"(?:{cell}(?:{re.escape(separator)}{cell})*+(?:\n|\Z))*+", text)
+    return sound.end() if sound else 0
+
+
+def _split(text: str, separator: str) -> tuple[pa.Table, np.ndarray]:
+    """`_parse`, where spaces may come before a quote, and a run of spaces may be one separator."""
+    if separator == " " or ('"' in text and ' "' in text):
+        text = re.sub(rf"(?<![^{re.escape(separator)}\n])(?: *+({_QUOTED})| +)", r"\1", text)
+    return _parse(text, separator, quotes='"' in text)
 
 
 def _widths(head: str, separator: str) -> tuple[bool, list[int]]:
     """Whether quotes make sense with this separator, and the number of cells in each row."""
-    widths = []
-    try:
-        for row in _rows(head, separator):
-            widths += [len(row)] if row else []
-    except csv.Error as error:
-        if not widths or "end of data" not in str(error):  # the head may well end inside a cell
-            return False, [len(line.split(separator)) for line in head.splitlines()]
-    return True, widths
+    end = _sound_rows(head, separator)
+    # The head may well end inside a cell.
+    if end == len(head) or (end and _sound_rows(head[end:] + '"', separator)):
+        return True, _split(head[:end], separator)[1].tolist() if separator in head else [1]
+    return False, [len(line.split(separator)) for line in head.splitlines()]
 
 
 def _separator(text: str, spaces: bool) -> str:
     """The separator that divides the most of the first rows, and divides them most evenly."""
     scores = {}
-    head = "".join(islice(filter(str.strip, _lines(text)), _HEAD))
+    lines = (match[0] for match in re.finditer(r"[^\n]+\n?", text))
+    head = "".join(islice(filter(str.strip, lines), _HEAD))
     trials = {separator: _widths(head, separator) for separator in "\t;,|"}
     for separator, (sound, widths) in trials.items():
         divided = [width for width in widths if width > 1]
@@ -77,12 +126,8 @@ def _separator(text: str, spaces: bool) -> str:
     return " " if spaces and all(" " in line.strip() for line in head.splitlines()) else ","
 
 
-def _split_header(rows: Iterator[_Row]) -> tuple[_Row, Iterator[_Row], int]:
-    """The header, the rows below it, and the number of rows above it: blank ones, and a narrower title."""
-    numbered = list(islice(((n, row) for n, row in enumerate(rows) if _filled(row)), _HEAD))
-    if not numbered:
-        raise ValueError("the table is empty")
-    head = [row for _, row in numbered]
+def _header_row(head: list[_Row]) -> int:
+    """Which of these rows is the header. Those above it are a narrower title."""
     counts = [_filled(row) for row in head]
     widest = max(counts)
 
@@ -93,43 +138,31 @@ def _split_header(rows: Iterator[_Row]) -> tuple[_Row, Iterator[_Row], int]:
         below_is_names = counts[n + 1] > counts[n] and not any(c.strip()[:1].isdigit() for c in head[n + 1])
         return counts[n] > 1 and 2 * counts[n] > widest and not below_is_names
 
-    first = next(filter(is_header, range(len(head))))
-    return head[first], chain(head[first + 1 :], rows), numbered[first][0]
+    return next(filter(is_header, range(len(head))))
 
 
-def _parse(data: bytes | memoryview, separator: str, width: int, skip: int = 0) -> pa.Table:
-    """Split rows of `width` cells into columns of text."""
-    names = [str(n) for n in range(width)]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(column_names=names, skip_rows=skip, block_size=2**24, use_threads=False),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=not skip),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
-
-
-def _from_rows(rows: Iterator[_Row], row_names: bool = False) -> tuple[_Row, pa.Table]:
-    """The header and cells of rows that may differ in length."""
-    header, body, _ = _split_header(rows)
-    head = list(islice(body, _HEAD))
-    if row_names and head and all(len(row) == len(header) + 1 and row[0].isdigit() for row in head if row):
-        header = ["", *header] if any(row[-1] for row in head if row) else header  # R's write.table
-    width = len(header)
-    if width > MAX_COLUMNS:
-        raise ValueError(_TOO_LARGE)
-    even = io.StringIO("," * (width - 1) + "\n")
-    even.seek(0, io.SEEK_END)
-    write = csv.writer(even).writerow
-    for number, row in enumerate(filter(any, chain(head, body)), 1):
-        if len(row) > width and _filled(row[width:]):
-            raise ValueError(
-                f"data row {number} ({listing(row, 3)}) has {len(row)} cells, but the header has {width}; "
-                "name every column, and put quotes around a cell that holds the separator"
-            )
-        if number * width > MAX_CELLS:
-            raise ValueError(_TOO_LARGE)
-        write(row if len(row) == width else (row + [""] * width)[:width])
-    return header, _parse(even.getvalue().encode(), ",", width)
+def _under_header(cells: pa.Table, widths: np.ndarray, row_names: bool = False) -> tuple[_Row, pa.Table]:
+    """The header, and the cells below it. With `row_names`, it may lack a name for R's row numbers."""
+    blocks = (cells.slice(start, 2 * _HEAD).to_pydict() for start in range(0, len(cells), 2 * _HEAD))
+    rows = (row for block in blocks for row in zip(*block.values(), strict=True))
+    numbered = ((n, list(row[: widths[n]])) for n, row in enumerate(rows))
+    filled = ((n, row) for n, row in numbered if _filled(row))
+    if not (head := list(islice(filled, _HEAD))):
+        raise ValueError("the table is empty")
+    (place, header), *below = head[_header_row([row for _, row in head]) :]
+    has_numbers = all(len(row) == len(header) + 1 and row[0].isdigit() for _, row in below)
+    if row_names and has_numbers and any(row[-1] for _, row in below):
+        header = ["", *header]
+    width, body = len(header), cells.slice(place + 1)
+    if any(cell.strip() for column in body.columns[width:] for cell in column.unique().to_pylist()):
+        data = enumerate((row for _, row in chain(below, filled)), 1)
+        number, row = next((number, row) for number, row in data if _filled(row[width:]))
+        first = listing(map(str.strip, row), 3)
+        raise ValueError(
+            f"data row {number} ({first}) has {len(row)} cells, but the header has {width}; "
+            "name every column, and put quotes around a cell that holds the separator"
+        )
+    return header, body.select(range(width))
 
 
 def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
@@ -141,23 +174,14 @@ def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
         separator = _separator(text, spaces=suffix not in (".csv", ".tsv"))
     if len(text) > MAX_CELLS and text.count(separator) + text.count("\n") > MAX_CELLS:
         raise ValueError(_TOO_LARGE)
-    if '"' not in text and separator != " ":
-        header, _, above = _split_header(_rows(text, separator))
-        if len(header) > MAX_COLUMNS:
-            raise ValueError(_TOO_LARGE)
-        try:
-            return header, _parse(text.encode(), separator, len(header), above + 1), separator
-        except pa.ArrowInvalid:
-            pass  # Arrow takes only rows of one length
-    # Arrow also lets a stray quote swallow the rows below it, so the csv module reads whatever has quotes.
-    rows = _rows(text, separator)
-    try:
-        return *_from_rows(rows, separator != ","), separator
-    except csv.Error as error:
-        if separator == "\t":  # Praat quotes nothing, and SAMPA marks stress with a quote
-            return *_from_rows(_rows(text, separator, quotes=False), True), separator
-        line = rows.line_num  # pyright: ignore[reportAttributeAccessIssue]
-        raise ValueError(f"a quote is not closed or not doubled, at or above line {line} ({error})") from None
+    if (end := _sound_rows(text, separator)) == len(text):
+        cells, widths = _split(text, separator)
+    elif separator == "\t":  # Praat quotes nothing, and SAMPA marks stress with a quote
+        cells, widths = _parse(text, separator, quotes=False)
+    else:
+        line = text.count("\n", 0, end) + 1
+        raise ValueError(f"a quote is not closed or not doubled, in the row that starts on line {line}")
+    return *_under_header(cells, widths, row_names=separator != ","), separator
 
 
 def _cell_text(value: object) -> str:
@@ -186,27 +210,23 @@ def _workbook_rows(data: bytes, source: StrPath) -> Iterator[_Row]:
             if (cells := cells + len(row) + 1) > MAX_CELLS:
                 raise ValueError(_TOO_LARGE)
             yield [_cell_text(value) for value in row]
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        LookupError,
-        SyntaxError,
-        TypeError,
-    ) as error:
-        raise ValueError(
-            f"this is not a readable .xlsx workbook ({error}); save it as .xlsx or CSV"
-        ) from None
+    except _BAD_WORKBOOK as error:
+        remedy = "save it as .xlsx or CSV"
+        raise ValueError(f"this is not a readable .xlsx workbook ({error}); {remedy}") from None
+
+
+def _from_workbook(data: bytes, source: StrPath) -> tuple[_Row, pa.Table]:
+    rows = list(filter(any, _workbook_rows(data, source)))
+    _check_size(len(rows), max(map(len, rows), default=0))
+    cells = pa.table({str(n): column for n, column in enumerate(zip_longest(*rows, fillvalue=""))})
+    return _under_header(cells, np.array(list(map(len, rows))))
 
 
 def _from_parquet(data: bytes) -> tuple[_Row, pa.Table]:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(pa.BufferReader(data))
-    rows, width = file.metadata.num_rows, file.metadata.num_columns
-    if rows * width > MAX_CELLS or rows > MAX_ROWS or width > MAX_COLUMNS:
-        raise ValueError(_TOO_LARGE)
+    _check_size(file.metadata.num_rows, file.metadata.num_columns)
     names = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
     columns = [column.cast(pa.string()).fill_null("") for column in file.read(names).columns]
     return names, pa.table(columns, names=names)
@@ -250,16 +270,30 @@ def _with_decimal_points(frame: pd.DataFrame, source: StrPath) -> pd.DataFrame:
 
 
 def read_table(path: StrPath, numeric: Iterable[str] = ()) -> pd.DataFrame:
-    """Read a table from delimited text, ``.xlsx`` or Parquet.
+    r"""Read a table from delimited text, ``.xlsx`` or Parquet.
 
     The separator, the encoding and a title above the header are found from the content. Blank rows and the
     spaces around cells are dropped.
 
     Parameters
     ----------
-    numeric : list of str
+    path : path
+        The table.
+    numeric : list of str, optional
         Columns to read as floats, in any letter case; they take the spelling given here. All other columns
         are text, so ``01`` is not ``1``, and ``NA`` is a word.
+
+    Returns
+    -------
+    DataFrame
+        The rows below the header.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("stops.csv").write_text("speaker;VOT\n01;12,5")
+    >>> read_table("stops.csv", numeric=["vot"]).to_dict("list")
+    {'speaker': ['01'], 'vot': [12.5]}
     """
     data = read_bytes(path, MAX_TABLE_BYTES)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
@@ -271,25 +305,20 @@ def read_table(path: StrPath, numeric: Iterable[str] = ()) -> pd.DataFrame:
             del data
             header, cells, separator = _from_text(text, Path(path).suffix.lower())
         else:
-            header, cells = (
-                _from_rows(_workbook_rows(data, path)) if data[1:2] == b"K" else _from_parquet(data)
-            )
+            header, cells = _from_workbook(data, path) if data.startswith(b"PK") else _from_parquet(data)
         frame = _frame(header, cells)
-    except (ValueError, csv.Error, pa.ArrowException, OSError) as error:
+    except (ValueError, pa.ArrowException, OSError) as error:
         raise ValueError(f"{path}: {tidy(str(error))}") from None
     if text is not None and "'" in text:
         frame = frame.apply(restore).set_axis(restore(pd.Series(frame.columns)).tolist(), axis=1)
     if separator == ";":
         frame = _with_decimal_points(frame, path)
-    wanted = {
-        find_column(frame, name, path): name for name in ([numeric] if isinstance(numeric, str) else numeric)
-    }
+    names = [numeric] if isinstance(numeric, str) else numeric
+    wanted = {find_column(frame, name, path): name for name in names}
     if not wanted:
         return frame
-    columns = {
-        wanted.get(c, c): numeric_column(frame, c, path) if c in wanted else frame[c] for c in frame.columns
-    }
-    return pd.DataFrame(columns)
+    columns = {c: numeric_column(frame, c, path) if c in wanted else frame[c] for c in frame.columns}
+    return pd.DataFrame({wanted.get(name, name): values for name, values in columns.items()})
 
 
 def protect_other_table(path: StrPath, columns: list[str]) -> None:

@@ -217,10 +217,22 @@ def read_textgrid(path: StrPath) -> list[Tier]:
 
     Labels are returned as they were typed, with their spaces and Praat's backslash trigraphs.
 
+    Parameters
+    ----------
+    path : path
+        The TextGrid.
+
     Returns
     -------
     list of Tier
         Each has a `name` and `intervals` of `start`, `end` and `label`. A point has ``start == end``.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import Interval, Tier, write_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0, 0.2, "yes"), Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> read_textgrid("a.TextGrid")[0].intervals[1]
+    Interval(start=0.2, end=0.5, label='no')
     """
     data = read_bytes(path)
     content = data if data.startswith(_BINARY) else decode(data, path)
@@ -271,6 +283,20 @@ def write_textgrid(tiers: Sequence[Tier], path: StrPath) -> None:
     """Write tiers atomically, in Praat's long form and UTF-8.
 
     Every tier is given the time that they cover together, and gaps become empty intervals.
+
+    Parameters
+    ----------
+    tiers : list of Tier
+        At least one.
+    path : path
+        The file to write or replace.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import Interval, Tier, read_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> [interval.label for interval in read_textgrid("a.TextGrid")[0].intervals]
+    ['', 'no']
     """
     edges = [float(time) for tier in tiers for time in (tier.start or 0, tier.end) if time is not None]
     try:

@@ -49,6 +49,11 @@ def test_other_savings(put, text):
     assert read_table(put("t.txt", text), ["vot"]).to_dict("list") == CLEAN
 
 
+def test_rows_of_different_lengths_keep_their_order(put):
+    table = read_table(put("t.csv", 'a,b,c\n1\n\n2, "x,\ny",z\n3,,,,\n4,w\n'))
+    assert table.to_numpy().tolist() == [["1", "", ""], ["2", "x,\ny", "z"], ["3", "", ""], ["4", "w", ""]]
+
+
 def test_workbook_with_a_title(tmp_path):
     book = openpyxl.Workbook()
     for row in [["Stops"], [], ["word", "speaker", "Vot "], ["déçu", "01", 12.5], ["NA", 1, -3], [None, ""]]:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cochlearn.corpora import find_annotation, load_corpus, load_tokens, read_table, write_table
+from cochlearn.corpora import Selection, find_annotation, load_corpus, load_tokens, read_table, write_table
 
 WORDS = [(0.1, 0.2, "A"), (0.2, 0.7, "MISTAKE,"), (0.7, 0.8, "sp"), (0.8, 0.9, "spn")]
 PHONES = [(n / 10, (n + 1) / 10, phone) for n, phone in enumerate("sil AH0 M IH0 S T EY1 sp spn".split())]  # noqa: SIM905
@@ -218,3 +218,11 @@ def test_the_prefix_tokens_come_from_their_textgrids(data, tmp_path):
     found = load_corpus(data / "speech" / "misdis_read", phones=4, words=classes, join=classes).tokens
     columns = ("path", "start", "end", "speaker", "label")
     assert set(rows(expected, *columns)) <= set(rows(found, *columns))
+
+
+def test_a_selection_is_given_whole_or_as_keywords(put, tmp_path):
+    put("a.wav"), put("a.TextGrid", {"words": [(0, 0.5, "yes"), (0.5, 1, "no")]})
+    corpus = load_corpus(tmp_path, selection=Selection(tier="words"))
+    assert load_corpus(corpus, selection=Selection()) is corpus
+    assert load_corpus(corpus, words=pd.Series(["no", "never"])).tokens["word"].tolist() == ["no"]
+    assert load_tokens(tmp_path, "words", selection=Selection(match="y"))["word"].tolist() == ["yes"]

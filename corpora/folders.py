@@ -20,6 +20,7 @@ _AUDIO = (
     ".wav .wave .flac .aif .aiff .aifc .sph .nist .rf64 .w64 .bwf .au .caf .ogg .opus .mp3 .m4a .aac .wma"
 )
 AUDIO_SUFFIXES = frozenset(_AUDIO.split())
+_LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
 # Folders that say what kind of file they hold. They name no speaker, and parallel trees differ only in them.
 _KIND = "wav flac audio sound recording textgrid grid annotation label lab txt transcript alignment aligned"
 _KINDS = frozenset(kind + plural for kind in _KIND.split() for plural in ("", "s"))
@@ -44,10 +45,6 @@ class Folder:
     faults: list[tuple[str, str]] = field(default_factory=list)  # path and reason
 
 
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
-
-
 def scan(root: StrPath) -> Folder:
     """List the recordings and annotations under `root`, in order of name. Links are followed, once."""
     if not os.path.isdir(root):
@@ -60,7 +57,8 @@ def scan(root: StrPath) -> Folder:
         directory, folders = pending.pop()
         real = os.path.join(os.path.realpath(directory), "")
         # A link to a folder above would bring in its neighbours, and one to a folder inside would repeat it.
-        if real in seen or (folders and os.path.islink(directory) and _nested(real, inside)):
+        nested = real.startswith(inside) or inside.startswith(real)
+        if real in seen or (folders and nested and os.path.islink(directory)):
             continue
         seen.add(real)
         try:
@@ -75,11 +73,11 @@ def scan(root: StrPath) -> Folder:
             stem, dot, extension = entry.name.rpartition(".")
             suffix = dot + extension.lower()
             is_folder = entry.is_dir()
-            if _is_litter(entry.name) or not (
-                is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES
-            ):
+            wanted = is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES
+            if not wanted or entry.name.startswith(".") or entry.name in _LITTER:
                 continue
-            if not entry.name.isascii() and (shown := _shown(entry.path)) != entry.path:
+            shown = entry.path.encode(errors="replace").decode()
+            if shown != entry.path and not entry.name.isascii():
                 found.faults.append((shown, "its name is not valid Unicode; rename it"))
             elif is_folder:
                 below.append((entry.path, (*folders, entry.name)))
@@ -88,14 +86,6 @@ def scan(root: StrPath) -> Folder:
                 files.append(File(entry.path, folders, stem, suffix))
         pending += reversed(below)
     return found
-
-
-def _nested(first: str, second: str) -> bool:
-    return first.startswith(second) or second.startswith(first)
-
-
-def _shown(path: str) -> str:
-    return path.encode(errors="replace").decode()
 
 
 @lru_cache(maxsize=1024)

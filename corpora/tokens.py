@@ -193,12 +193,8 @@ def load_corpus(
         if not selection.given:
             return source
         account, source = Account(source.skipped, list(source.inputs)), source.tokens
-    wanted = Wanted(
-        "words" if tier is None else str(tier),
-        match,
-        None if words is None else read_words(words),
-        selection.phones,
-    )
+    listed = None if words is None else read_words(words)
+    wanted = Wanted("words" if tier is None else str(tier), match, listed, selection.phones)
     if isinstance(words, str | os.PathLike):
         account.inputs.append(words)
     name = "the table" if isinstance(source, pd.DataFrame) else source

@@ -105,11 +105,8 @@ def _phone_pass(pcm: NDArray[np.int16], offset: int, lenient: bool) -> list[tupl
         pass
     alignment = _decoder().get_alignment()
     frames = len(pcm) // _HOP
-    if (
-        not lenient
-        and frames >= _FRAMES_TO_TELL
-        and sum(w.score for w in alignment) < _POOREST_SCORE * frames
-    ):
+    fits_poorly = frames >= _FRAMES_TO_TELL and sum(w.score for w in alignment) < _POOREST_SCORE * frames
+    if fits_poorly and not lenient:
         raise _PoorFitError(offset, offset + frames - 1)
     return [
         (word.name, [offset + phone.start for phone in word] + [offset + word.start + word.duration])

@@ -24,6 +24,7 @@ _SUFFIXES = {
     **{"ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S"},
     **{"ment": "M AH N T", "ful": "F AH L", "less": "L AH S"},
 }
+_NOT_WORDS = re.compile(r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|--+|\.\.+|[—–…/]|[,;!?](?!\d)")
 _MOST_AFFIXES = 3
 _LONGEST_WORD = 60
 
@@ -40,18 +41,14 @@ def read_dictionary(path: StrPath) -> dict[str, list[Pronunciation]]:
         if not fields or line.lstrip().startswith((";;;", "#", "sep=")):
             continue
         # Numbers after the word are probabilities.
-        phones = tuple(
-            field.upper() if field.isascii() else field
-            for field in fields[1:]
-            if not re.fullmatch(r"[\d.]+", field)
-        )
+        symbols = (field for field in fields[1:] if not re.fullmatch(r"[\d.]+", field))
+        phones = tuple(symbol.upper() if symbol.isascii() else symbol for symbol in symbols)
         is_header = not entries and fold(fields[0]) in ("word", "words") and not _PHONES.issuperset(phones)
         if is_header or phones in (("SPN",), ("SIL",)):
             continue
         if not phones or not _PHONES.issuperset(phones):
-            wrong = next(
-                (f"{p[:20]!r} is not an ARPAbet phone" for p in phones if p not in _PHONES), "no phones"
-            )
+            faults = (f"{phone[:20]!r} is not an ARPAbet phone" for phone in phones if phone not in _PHONES)
+            wrong = next(faults, "no phones")
             raise ValueError(f"{path}: line {number}: {wrong}; write lines such as 'mistime M IH0 S T AY1 M'")
         known = entries.setdefault(_headword(fields[0]), [])
         known += [phones] if phones not in known[:100] else []
@@ -141,9 +138,7 @@ class Lexicon:
 
     def words(self, transcript: str) -> list[str]:
         """The words of a transcript, folded, without punctuation and without notes such as ``[laughs]``."""
-        text = re.sub(
-            r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|--+|\.\.+|[—–…/]|[,;!?](?!\d)", " ", fold(transcript)
-        )
+        text = _NOT_WORDS.sub(" ", fold(transcript))
         words = []
         for typed in text.replace("‘", "'").split():
             word = fold_word(typed)

@@ -18,6 +18,8 @@ MIN_RATE, MAX_RATE = 1_000, 768_000
 OVERHANG = 2
 """The samples by which a token may pass an end of its recording, as rounded times do."""
 
+_Block = NDArray[np.int16 | np.float32]
+
 _BLOCK = 2**20  # values decoded at once, however many channels there are
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 _STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # sizes that mean "unknown"
@@ -113,17 +115,15 @@ class Recording:
 
     def _fault(self) -> str | None:
         if self.frames <= 0 and os.path.getsize(self.path) > 1024:
-            return (
-                "its header claims no samples, though the file is not empty; repair it (sox --ignore-length)"
-            )
+            remedy = "repair it (sox --ignore-length)"
+            return f"its header claims no samples, though the file is not empty; {remedy}"
         if self.frames <= 0:
             return "it holds no samples; record or export it again"
         if not MIN_RATE <= self.fs <= MAX_RATE:
             return f"its rate of {self.fs} Hz is outside the limits of {MIN_RATE} to {MAX_RATE} Hz"
         if self.frames > MAX_HOURS * 3600 * self.fs:
-            return (
-                f"its header gives no length, or one past the limit of {MAX_HOURS} hours; split or re-save it"
-            )
+            remedy = "split or re-save it"
+            return f"its header gives no length, or one past the limit of {MAX_HOURS} hours; {remedy}"
         if self.channel is not None and not 1 <= self.channel <= self.channels:
             return f"it has no channel {self.channel}: it has {self.channels}, counted from 1"
         return None
@@ -172,9 +172,7 @@ class Recording:
             np.multiply(self._pick(block), np.float32(scale), out=samples[start - first :][:step])
         return samples
 
-    def _decode(
-        self, start: int, count: int, dtype: Literal["int16", "float32"]
-    ) -> NDArray[np.int16 | np.float32]:
+    def _decode(self, start: int, count: int, dtype: Literal["int16", "float32"]) -> _Block:
         block = np.empty((count, self.channels), dtype)
         with self._lock:
             try:
@@ -189,7 +187,7 @@ class Recording:
             raise AudioError(f"{self.path}: truncated or damaged before {end:g} s; copy or export it again")
         return block
 
-    def _pick(self, block: NDArray[np.int16 | np.float32]) -> NDArray[np.int16 | np.float32]:
+    def _pick(self, block: _Block) -> _Block:
         chosen = block[:, (self.channel or 1) - 1]
         if self._subtype in ("FLOAT", "DOUBLE"):
             peak = np.abs(chosen).max()

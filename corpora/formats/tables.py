@@ -6,7 +6,7 @@ import warnings
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
@@ -60,15 +60,12 @@ def _parse(text: str, separator: str, quotes: bool, width: int = 0) -> tuple[pa.
         others.append(row)
         return "skip"
 
+    dialect = pyarrow.csv.ParseOptions(delimiter=separator, quote_char='"' if quotes else False)
+    dialect.newlines_in_values, dialect.invalid_row_handler = quotes, hand_back
     cells = pyarrow.csv.read_csv(
         pa.BufferReader(text.encode() or b"\n"),
         pyarrow.csv.ReadOptions(column_names=names, block_size=2**24, use_threads=False),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            quote_char='"' if quotes else False,
-            newlines_in_values=quotes,
-            invalid_row_handler=hand_back,
-        ),
+        dialect,
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     widths = np.full(len(cells) + len(others), width)
@@ -79,9 +76,8 @@ def _parse(text: str, separator: str, quotes: bool, width: int = 0) -> tuple[pa.
     padded = "\n".join(row.text + separator * (widest - row.actual_columns) for row in others)
     cells = pa.concat_tables([cells, _parse(padded, separator, quotes, widest)[0]], promote_options="default")
     places = np.argsort(widths != width, kind="stable")  # of each row of `cells` in the text
-    return pa.table(
-        [c.fill_null("") for c in cells.take(np.argsort(places)).columns], cells.column_names
-    ), widths
+    columns = [column.fill_null("") for column in cells.take(np.argsort(places)).columns]
+    return pa.table(columns, cells.column_names), widths
 
 
 def _sound_rows(text: str, separator: str) -> int:
@@ -192,7 +188,7 @@ def _cell_text(value: object) -> str:
     return "" if value is None else str(value).upper() if isinstance(value, bool) else str(value)
 
 
-def _workbook_rows(data: bytes, source: StrPath) -> Iterator[_Row]:
+def _from_workbook(data: bytes, source: StrPath) -> tuple[_Row, pa.Table]:
     from openpyxl import load_workbook
 
     try:
@@ -205,18 +201,15 @@ def _workbook_rows(data: bytes, source: StrPath) -> Iterator[_Row]:
         used = [sheet for sheet in sheets if any(map(any, islice(sheet.values, _HEAD)))]
         if len(used) > 1:
             warnings.warn(f"{source}: only the first sheet, {used[0].title!r}, is read", stacklevel=1)
-        cells = 0
+        rows, size = [], 0
         for row in used[0].values if used else ():
-            if (cells := cells + len(row) + 1) > MAX_CELLS:
+            if (size := size + len(row) + 1) > MAX_CELLS:
                 raise ValueError(_TOO_LARGE)
-            yield [_cell_text(value) for value in row]
+            rows.append([_cell_text(value) for value in row])
     except _BAD_WORKBOOK as error:
         remedy = "save it as .xlsx or CSV"
         raise ValueError(f"this is not a readable .xlsx workbook ({error}); {remedy}") from None
-
-
-def _from_workbook(data: bytes, source: StrPath) -> tuple[_Row, pa.Table]:
-    rows = list(filter(any, _workbook_rows(data, source)))
+    rows = list(filter(any, rows))
     _check_size(len(rows), max(map(len, rows), default=0))
     cells = pa.table({str(n): column for n, column in enumerate(zip_longest(*rows, fillvalue=""))})
     return _under_header(cells, np.array(list(map(len, rows))))

@@ -4,9 +4,11 @@ import re
 import struct
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import repeat
 from math import isfinite
 from operator import gt, lt
+from typing import Generic, TypeVar
 
 from ...runtime import StrPath
 from ...runtime.output import staged_file
@@ -27,6 +29,7 @@ _CHRONOLOGICAL = "Praat chronological TextGrid text file"
 _TOO_MANY = f"more than the limit of {MAX_INTERVALS:,} intervals or {MAX_TIERS:,} tiers; split the file"
 _ENDS_EARLY = "it ends early: the file is truncated, or a tier has fewer intervals than its size says"
 
+_Data = TypeVar("_Data", list[str], bytes)
 _Columns = tuple[list[float], list[float], list[str]]  # starts, ends, labels
 
 
@@ -49,16 +52,14 @@ def _numbers(values: list[str]) -> list[float]:
         raise ValueError(f"found {value} in place of a number; check the quotes and sizes") from None
 
 
-class _TextValues:
-    """The values of the long, short and chronological forms."""
+@dataclass
+class _Cursor(Generic[_Data]):
+    """A place in the values of a file."""
 
-    def __init__(self, text: str) -> None:
-        parts = _VALUE.split(text, maxsplit=4 * MAX_INTERVALS + 5 * MAX_TIERS + 10)
-        if parts[-1]:
-            raise ValueError(_TOO_MANY)
-        self.values, self.position = list(filter(None, parts)), 0
+    values: _Data
+    position: int = 0
 
-    def take(self, count: int) -> list[str]:
+    def take(self, count: int) -> _Data:
         self.position += count
         if self.position > len(self.values):
             raise ValueError(_ENDS_EARLY)
@@ -66,6 +67,16 @@ class _TextValues:
 
     def more(self) -> bool:
         return self.position < len(self.values)
+
+
+class _TextValues(_Cursor[list[str]]):
+    """The values of the long, short and chronological forms."""
+
+    def __init__(self, text: str) -> None:
+        parts = _VALUE.split(text, maxsplit=4 * MAX_INTERVALS + 5 * MAX_TIERS + 10)
+        if parts[-1]:
+            raise ValueError(_TOO_MANY)
+        super().__init__(list(filter(None, parts)))
 
     def number(self) -> float:
         return _numbers(self.take(1))[0]
@@ -82,20 +93,8 @@ class _TextValues:
         return starts, starts if points else _numbers(values[1::3]), _strings(values[width - 1 :: width])
 
 
-class _BinaryValues:
+class _BinaryValues(_Cursor[bytes]):
     """The values of the binary form, which are big-endian."""
-
-    def __init__(self, data: bytes) -> None:
-        self.data, self.position = data, len(_BINARY)
-
-    def take(self, count: int) -> bytes:
-        self.position += count
-        if self.position > len(self.data):
-            raise ValueError(_ENDS_EARLY)
-        return self.data[self.position - count : self.position]
-
-    def more(self) -> bool:
-        return self.position < len(self.data)
 
     def number(self) -> float:
         return struct.unpack(">d", self.take(8))[0]
@@ -172,7 +171,7 @@ def _chronological(values: _TextValues, count: int) -> Iterable[tuple[_Heading, 
 
 def _parse(content: bytes | str) -> Iterable[tuple[_Heading, _Columns]]:
     if isinstance(content, bytes):
-        values = _BinaryValues(content)
+        values = _BinaryValues(content, len(_BINARY))
         exists = values.take(17)[-1]  # after the grid's start and end
         return _tier_by_tier(values, _count(values, MAX_TIERS) if exists else 0)
     if _CHRONOLOGICAL in content[:200]:
@@ -192,9 +191,8 @@ def _check_times(name: str, starts: Sequence[float], ends: Sequence[float], *oth
         raise ValueError(f"tier {name[:40]!r} has a time that is not a finite number")
     if any(map(gt, starts, ends)):
         start, end = next(pair for pair in zip(starts, ends, strict=True) if gt(*pair))
-        raise ValueError(
-            f"in tier {name[:40]!r}, an interval ends ({end:g} s) before it starts ({start:g} s)"
-        )
+        fault = f"an interval ends ({end:g} s) before it starts ({start:g} s)"
+        raise ValueError(f"in tier {name[:40]!r}, {fault}")
 
 
 def _build(heading: _Heading, columns: _Columns, path: StrPath) -> Tier:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..runtime import StrPath
-from .formats.transcripts import ANNOTATION_SUFFIXES, read_transcript
+from .formats.labels import ANNOTATION_SUFFIXES, read_transcript
 from .text import fold, tidy
 
 NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"

@@ -21,10 +21,9 @@ from ...runtime.wording import cause, listing
 from ...runtime.workers import run_tasks
 from ..folders import NO_AUDIO, File, beside, pair_folders, scan, speaker_of
 from ..formats.audio import open_audio, sample_span
-from ..formats.labels import read_tiers
+from ..formats.labels import read_tiers, read_transcript
 from ..formats.tables import protect_other_table
 from ..formats.textgrid import write_textgrid
-from ..formats.transcripts import read_transcript
 from ..selection import Selection
 from ..tiers import Tier, is_silence, matching_tiers
 from .decoder import align_utterance, check_length, pocketsphinx

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -20,6 +20,7 @@ _AUDIO = (
     ".wav .wave .flac .aif .aiff .aifc .sph .nist .rf64 .w64 .bwf .au .caf .ogg .opus .mp3 .m4a .aac .wma"
 )
 AUDIO_SUFFIXES = frozenset(_AUDIO.split())
+_LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
 # Folders that say what kind of file they hold. They name no speaker, and parallel trees differ only in them.
 _KIND = "wav flac audio sound recording textgrid grid annotation label lab txt transcript alignment aligned"
 _KINDS = frozenset(kind + plural for kind in _KIND.split() for plural in ("", "s"))
@@ -38,20 +39,17 @@ class File(NamedTuple):
 class Folder:
     """What a folder holds."""
 
+    root: StrPath
     recordings: list[File] = field(default_factory=list)
     annotations: list[File] = field(default_factory=list)  # and transcripts
     faults: list[tuple[str, str]] = field(default_factory=list)  # path and reason
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
 
 
 def scan(root: StrPath) -> Folder:
     """List the recordings and annotations under `root`, in order of name. Links are followed, once."""
     if not os.path.isdir(root):
         raise ValueError(f"{root}: no such folder")
-    found, count = Folder(), 0
+    found, count = Folder(root), 0
     seen: set[str] = set()
     pending: list[tuple[str, tuple[str, ...]]] = [(os.path.abspath(root), ())]
     inside = os.path.join(os.path.realpath(root), "")
@@ -59,7 +57,8 @@ def scan(root: StrPath) -> Folder:
         directory, folders = pending.pop()
         real = os.path.join(os.path.realpath(directory), "")
         # A link to a folder above would bring in its neighbours, and one to a folder inside would repeat it.
-        if real in seen or (folders and os.path.islink(directory) and _nested(real, inside)):
+        nested = real.startswith(inside) or inside.startswith(real)
+        if real in seen or (folders and nested and os.path.islink(directory)):
             continue
         seen.add(real)
         try:
@@ -74,11 +73,11 @@ def scan(root: StrPath) -> Folder:
             stem, dot, extension = entry.name.rpartition(".")
             suffix = dot + extension.lower()
             is_folder = entry.is_dir()
-            if _is_litter(entry.name) or not (
-                is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES
-            ):
+            wanted = is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES
+            if not wanted or entry.name.startswith(".") or entry.name in _LITTER:
                 continue
-            if not entry.name.isascii() and (shown := _shown(entry.path)) != entry.path:
+            shown = entry.path.encode(errors="replace").decode()
+            if shown != entry.path and not entry.name.isascii():
                 found.faults.append((shown, "its name is not valid Unicode; rename it"))
             elif is_folder:
                 below.append((entry.path, (*folders, entry.name)))
@@ -87,14 +86,6 @@ def scan(root: StrPath) -> Folder:
                 files.append(File(entry.path, folders, stem, suffix))
         pending += reversed(below)
     return found
-
-
-def _nested(first: str, second: str) -> bool:
-    return first.startswith(second) or second.startswith(first)
-
-
-def _shown(path: str) -> str:
-    return path.encode(errors="replace").decode()
 
 
 @lru_cache(maxsize=1024)
@@ -121,8 +112,8 @@ def _preferred(paths: Iterable[str], stem: str) -> list[str]:
     return ["".join(pair) for pair in pairs]
 
 
-def pair_up(recordings: list[File], annotations: list[File]) -> Iterator[list[str]]:
-    """For each recording, its annotations and transcripts, best first.
+def pair_up(recordings: list[File], annotations: list[File]) -> dict[str, list[str]]:
+    """For the path of each recording, its annotations and transcripts, best first.
 
     They have its stem, and lie in its folder or in the same place in a parallel tree. Where one of the two
     trees is flat, the stem alone pairs them, provided that no other recording has it.
@@ -137,14 +128,26 @@ def pair_up(recordings: list[File], annotations: list[File]) -> Iterator[list[st
         by_place[stem := fold(file.stem), place(file)].append(file)
         by_stem[stem].append(file)
     stems = [fold(file.stem) for file in recordings]
-    uses = Counter(stems)
+    uses, paired = Counter(stems), {}
     for recording, stem in zip(recordings, stems, strict=True):
         files = by_place.get((stem, own := place(recording)), [])
         if not files and uses[stem] == 1:
             files = [file for file in by_stem.get(stem, []) if not (own and place(file))]
             files = files if len(set(map(place, files))) == 1 else []
         files = sorted(files, key=lambda file: file.folders != recording.folders)
-        yield _preferred((file.path for file in files), recording.stem)
+        paired[recording.path] = _preferred((file.path for file in files), recording.stem)
+    return paired
+
+
+def pair_folders(audio: Folder, texts: Folder) -> tuple[dict[str, list[str]], list[File]]:
+    """`pair_up` for two folders, which may be the same, and the annotations that have no recording."""
+    if not audio.recordings:
+        raise ValueError(f"{audio.root}: no audio files in this folder or below it")
+    if not texts.annotations:
+        return {file.path: [] for file in audio.recordings}, []
+    paired = pair_up(audio.recordings, texts.annotations)
+    used = {path for paths in paired.values() for path in paths}
+    return paired, [file for file in texts.annotations if file.path not in used]
 
 
 @lru_cache(maxsize=4096)
@@ -188,7 +191,25 @@ def first_annotation(files: Iterable[str]) -> str | None:
 
 
 def find_annotation(audio: StrPath) -> Path | None:
-    """The TextGrid or label file beside a recording, if there is one."""
+    """Find the TextGrid or label file beside a recording.
+
+    Parameters
+    ----------
+    audio : path
+        The recording, which is not opened.
+
+    Returns
+    -------
+    Path or None
+        None if it has no annotation, or only a plain transcript.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import Interval, Tier, write_textgrid
+    >>> write_textgrid([Tier("words", [Interval(0, 0.2, "yes"), Interval(0.2, 0.5, "no")])], "a.TextGrid")
+    >>> find_annotation("a.wav").name
+    'a.TextGrid'
+    """
     found = first_annotation(beside(audio))
     return Path(found) if found else None
 

@@ -23,7 +23,21 @@ _SILENCES = frozenset(
 
 
 class Interval(NamedTuple):
-    """A labelled stretch of time, in seconds. A point has `start == end`."""
+    """A labelled stretch of time.
+
+    Attributes
+    ----------
+    start, end : float
+        Seconds. A point has ``start == end``.
+    label : str
+        Its text.
+
+    Examples
+    --------
+    >>> vowel = Interval(0.25, 0.5, "IH1")
+    >>> vowel.end - vowel.start
+    0.25
+    """
 
     start: float
     end: float
@@ -41,8 +55,15 @@ class Tier:
     intervals : sequence of Interval
         In order of time. There may be gaps and overlaps.
     kind : {"interval", "point"}
+        Whether it holds stretches or instants.
     start, end : float, optional
         The time that the tier covers. By default, from 0 to the end of its last interval.
+
+    Examples
+    --------
+    >>> tier = Tier("Ann - ORT", [Interval(0, 0.5, "yes")])
+    >>> tier.speaker, tier.role
+    ('Ann', 'words')
     """
 
     name: str
@@ -59,16 +80,33 @@ class Tier:
     @property
     def role(self) -> str:
         """``words`` or ``phones`` for any of their usual names, or else the name without its speaker."""
-        return _role(self.name)
+        return role_of(self.name)
 
 
-def _role(name: str) -> str:
+def role_of(name: str) -> str:
+    """The `Tier.role` of a tier with this name."""
     own = fold(name).rpartition(" - ")[2]
     return _ROLES.get(own, own)
 
 
 def is_silence(label: str) -> bool:
-    """Whether a label marks a pause. ``spn`` and ``<unk>`` do not: they mark an unknown word."""
+    """Whether a label marks a pause. ``spn`` and ``<unk>`` do not: they mark an unknown word.
+
+    Parameters
+    ----------
+    label : str
+        An interval's text.
+
+    Returns
+    -------
+    bool
+        True for a blank, ``sil``, ``sp``, ``<p:>`` and their like, in any letter case.
+
+    Examples
+    --------
+    >>> is_silence("sil"), is_silence("spn")
+    (True, False)
+    """
     return label.strip().lower() in _SILENCES
 
 
@@ -83,7 +121,7 @@ def matching_tiers(tiers: Sequence[Tier], name: str) -> list[Tier]:
     for tier in tiers:
         folded = fold(tier.name)
         tests = [tier.name == name, wanted in (folded, folded.rpartition(" - ")[2])]
-        tests.append(" - " not in wanted and tier.role == _role(name))
+        tests.append(" - " not in wanted and tier.role == role_of(name))
         if any(tests):
             ranked.setdefault(tier.speaker, {}).setdefault(tests.index(True), []).append(tier)
     if ranked:
@@ -98,13 +136,27 @@ def find_tier(tiers: Sequence[Tier], name: str, speaker: str | None = None) -> T
 
     Parameters
     ----------
+    tiers : list of Tier
+        An annotation.
+    name : str
+        A name in any letter case, a role, or a number from 1.
     speaker : str, optional
         Chooses among tiers called ``NAME - words``.
+
+    Returns
+    -------
+    Tier
+        The one that fits.
 
     Raises
     ------
     ValueError
         If no tier fits, or several do.
+
+    Examples
+    --------
+    >>> find_tier([Tier("ORT", []), Tier("MAU", [])], "phones").name
+    'MAU'
     """
     found = matching_tiers(tiers, name)
     if len(found) > 1:

@@ -18,21 +18,52 @@ MIN_RATE, MAX_RATE = 1_000, 768_000
 OVERHANG = 2
 """The samples by which a token may pass an end of its recording, as rounded times do."""
 
+_Block = NDArray[np.int16 | np.float32]
+
 _BLOCK = 2**20  # values decoded at once, however many channels there are
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 _STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # sizes that mean "unknown"
 
 
 class AudioError(ValueError):
-    """A recording that cannot be used. Its tokens are skipped and listed."""
+    """A recording that cannot be used. Its tokens are skipped and listed.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from cochlearn.corpora import read_audio
+    >>> _ = Path("a.wav").write_text("not audio")
+    >>> try:
+    ...     read_audio("a.wav")
+    ... except AudioError as error:
+    ...     print(str(error).rpartition("; ")[2])
+    convert it to WAV or FLAC
+    """
 
 
 class FatalAudioError(AudioError):
-    """A missing file or a sample that is not finite. It stops a run, unless that is told to keep going."""
+    """A missing file or a sample that is not finite. It stops a run, unless that is told to keep going.
+
+    Examples
+    --------
+    >>> from cochlearn.corpora import read_audio
+    >>> try:
+    ...     read_audio("gone.wav")
+    ... except FatalAudioError as error:
+    ...     print(error)
+    gone.wav: no such audio file; correct the path, or restore the file
+    """
 
 
 class Recording:
     """One channel of an open audio file. `open_audio` makes one, and threads may share it.
+
+    Parameters
+    ----------
+    path : path
+        The audio file.
+    channel : int, optional
+        As in `open_audio`.
 
     Attributes
     ----------
@@ -44,6 +75,14 @@ class Recording:
         The number of channels in the file.
     warnings : list of str
         What is amiss with a file that can still be read, a line each. Reading may add to it.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> with Recording("a.wav") as recording:
+    ...     recording.fs, recording.frames, recording.channels
+    (16000, 8000, 1)
     """
 
     def __init__(self, path: StrPath, channel: int | None = None) -> None:
@@ -76,17 +115,15 @@ class Recording:
 
     def _fault(self) -> str | None:
         if self.frames <= 0 and os.path.getsize(self.path) > 1024:
-            return (
-                "its header claims no samples, though the file is not empty; repair it (sox --ignore-length)"
-            )
+            remedy = "repair it (sox --ignore-length)"
+            return f"its header claims no samples, though the file is not empty; {remedy}"
         if self.frames <= 0:
             return "it holds no samples; record or export it again"
         if not MIN_RATE <= self.fs <= MAX_RATE:
             return f"its rate of {self.fs} Hz is outside the limits of {MIN_RATE} to {MAX_RATE} Hz"
         if self.frames > MAX_HOURS * 3600 * self.fs:
-            return (
-                f"its header gives no length, or one past the limit of {MAX_HOURS} hours; split or re-save it"
-            )
+            remedy = "split or re-save it"
+            return f"its header gives no length, or one past the limit of {MAX_HOURS} hours; {remedy}"
         if self.channel is not None and not 1 <= self.channel <= self.channels:
             return f"it has no channel {self.channel}: it has {self.channels}, counted from 1"
         return None
@@ -104,7 +141,17 @@ class Recording:
         )
 
     def read(self, first: int = 0, last: int | None = None) -> NDArray[np.float32]:
-        """Return samples `first` to `last` (exclusive), with full scale at 1.
+        """Read a stretch of the recording.
+
+        Parameters
+        ----------
+        first, last : int, optional
+            The first sample, and the one after the last. By default, the whole recording.
+
+        Returns
+        -------
+        float32 array of shape (last - first,)
+            With full scale at 1.
 
         Raises
         ------
@@ -125,9 +172,7 @@ class Recording:
             np.multiply(self._pick(block), np.float32(scale), out=samples[start - first :][:step])
         return samples
 
-    def _decode(
-        self, start: int, count: int, dtype: Literal["int16", "float32"]
-    ) -> NDArray[np.int16 | np.float32]:
+    def _decode(self, start: int, count: int, dtype: Literal["int16", "float32"]) -> _Block:
         block = np.empty((count, self.channels), dtype)
         with self._lock:
             try:
@@ -142,7 +187,7 @@ class Recording:
             raise AudioError(f"{self.path}: truncated or damaged before {end:g} s; copy or export it again")
         return block
 
-    def _pick(self, block: NDArray[np.int16 | np.float32]) -> NDArray[np.int16 | np.float32]:
+    def _pick(self, block: _Block) -> _Block:
         chosen = block[:, (self.channel or 1) - 1]
         if self._subtype in ("FLOAT", "DOUBLE"):
             peak = np.abs(chosen).max()
@@ -177,12 +222,58 @@ def open_audio(path: StrPath, channel: int | None = None) -> Recording:
         A file in any format that libsndfile reads. The content decides, not the extension.
     channel : int, optional
         Counted from 1. Without it, the channels must be identical: they are never averaged.
+
+    Returns
+    -------
+    Recording
+        Open until its block ends.
+
+    Raises
+    ------
+    AudioError
+        If the file cannot be used.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> with open_audio("a.wav") as recording:
+    ...     recording.read(1000, 1160).shape
+    (160,)
     """
     return Recording(path, None if channel is None else int(channel))
 
 
 def read_audio(path: StrPath, channel: int | None = None) -> tuple[NDArray[np.float32], int]:
-    """Return the samples of one channel, with full scale at 1, and their rate. See `open_audio`."""
+    """Read the whole of one channel of a recording.
+
+    Parameters
+    ----------
+    path : path
+        A file in any format that libsndfile reads. The content decides, not the extension.
+    channel : int, optional
+        Counted from 1. Without it, the channels must be identical: they are never averaged.
+
+    Returns
+    -------
+    samples : float32 array of shape (samples,)
+        With full scale at 1.
+    fs : int
+        The sample rate in hertz.
+
+    Raises
+    ------
+    AudioError
+        If the file cannot be used.
+
+    Examples
+    --------
+    >>> import soundfile
+    >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
+    >>> samples, fs = read_audio("a.wav")
+    >>> len(samples) / fs
+    0.5
+    """
     with open_audio(path, channel) as recording:
         samples = recording.read()
     for message in recording.warnings:
@@ -195,6 +286,20 @@ def sample_span(start: float, end: float, fs: float, frames: int) -> tuple[int, 
 
     A time that is NaN means that edge of the recording. Times go to the nearest sample, and a token that
     overhangs the recording by up to two samples is clipped.
+
+    Parameters
+    ----------
+    start, end : float
+        The token's times in seconds.
+    fs : float
+        The sample rate in hertz.
+    frames : int
+        The recording's length in samples.
+
+    Returns
+    -------
+    first, last : int
+        The token is ``samples[first:last]``.
 
     Raises
     ------

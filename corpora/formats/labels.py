@@ -35,9 +35,8 @@ def _number(text: str) -> float:
 
 def _fields(text: str, pattern: re.Pattern[str], expected: str, first_line: int = 1) -> Iterator[list[str]]:
     for number, line in enumerate(text.split("\n"), first_line):
-        if line.strip() and not line.startswith(
-            "\\"
-        ):  # Audacity puts a label's frequencies after a backslash
+        # Audacity puts a label's frequencies after a backslash.
+        if line.strip() and not line.startswith("\\"):
             if not (match := pattern.fullmatch(line)):
                 raise ValueError(f"line {number} is not {expected}: {line[:40]!r}")
             yield [field.strip() for field in match.groups("")]
@@ -120,8 +119,22 @@ def read_tiers(path: StrPath, fs: float | None = None) -> list[Tier]:
 
     Parameters
     ----------
+    path : path
+        The annotation. Its extension tells the format.
     fs : float, optional
         The recording's rate, for ``.phn`` and ``.wrd`` files, which count samples. By default TIMIT's 16 kHz.
+
+    Returns
+    -------
+    list of Tier
+        With times in seconds.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("a.wrd").write_text("0 8000 yes")
+    >>> read_tiers("a.wrd")[0].intervals
+    [Interval(start=0.0, end=0.5, label='yes')]
     """
     if Path(path).suffix.lower() not in ANNOTATION_SUFFIXES[1:]:
         return read_textgrid(path)

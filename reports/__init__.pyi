@@ -12,7 +12,9 @@ from .figures.results import calibration_curves as calibration_curves
 from .figures.results import confusion_matrix as confusion_matrix
 from .figures.results import grouped_bars as grouped_bars
 from .figures.results import roc_curves as roc_curves
-from .page import Page as Page
+from .libraries import versions as versions
+from .report import Report as Report
+from .tables import intervals as intervals
 from .tables import latex_table as latex_table
 from .tables import markdown_table as markdown_table
 from .text import printable as printable

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from .text import printable
 
@@ -41,6 +42,28 @@ class Column:
     name: str
     cells: list[str]
     numeric: bool
+
+
+def intervals(low: ArrayLike, high: ArrayLike, digits: ArrayLike = 3) -> list[str]:
+    """A column of intervals, as a paper prints them.
+
+    Parameters
+    ----------
+    low, high : array-like of shape (rows,)
+    digits : int, or array-like of shape (rows,)
+        Decimal places.
+
+    Returns
+    -------
+    list of str
+
+    Examples
+    --------
+    >>> intervals([-0.014, 0.5], [0.2, 0.75], digits=2)
+    ['−0.01 to 0.20', '0.50 to 0.75']
+    """
+    rows = zip(*np.broadcast_arrays(low, high, digits), strict=True)
+    return [f"{a:z.{places}f} to {b:z.{places}f}".replace("-", "−") for a, b, places in rows]
 
 
 def _number_format(values: pd.Series) -> str:
@@ -90,7 +113,11 @@ def _padded(cells: list[str], right: bool) -> list[str]:
     return [cell.rjust(width) if right else cell.ljust(width) for cell in cells]
 
 
-def markdown_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = None) -> str:
+def _markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", text)
+
+
+def markdown_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = None, note: str = "") -> str:
     """A table in GitHub's Markdown, in which every label stays text.
 
     Parameters
@@ -100,6 +127,12 @@ def markdown_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = N
         a column named like ``p``, ``p_value`` or ``paper p`` prints small values as ``< 0.001``.
     formats : mapping of column name to format, optional
         Python format specifications, such as ``{"F": ".2f"}``.
+    note : str
+        A line to print under the table.
+
+    Returns
+    -------
+    str
 
     Examples
     --------
@@ -110,10 +143,11 @@ def markdown_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = N
     """
     columns = []
     for column in printed_columns(frame, formats):
-        cells = [_MARKDOWN.sub(r"\\\g<0>", cell) for cell in (column.name, *column.cells)]
+        cells = [_markdown(cell) for cell in (column.name, *column.cells)]
         name, *cells = _padded(cells, column.numeric)
         columns.append([name, "-" * (len(name) - 1) + (":" if column.numeric else "-"), *cells])
-    return "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
+    table = "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
+    return f"{table}\n{_markdown(printable(note))}\n" if note else table
 
 
 def _latex(text: str) -> str:
@@ -121,17 +155,22 @@ def _latex(text: str) -> str:
     return "{}".join(part.translate(_LATEX) for part in re.split(r"(?<=([-',]))(?=\1)", text)[::2])
 
 
-def latex_table(
-    frame: pd.DataFrame, *, formats: Mapping[str, str] | None = None, caption: str | None = None
-) -> str:
-    """A ``booktabs`` tabular for ``\\input``, in which every label stays text.
+def latex_table(frame: pd.DataFrame, *, formats: Mapping[str, str] | None = None, note: str = "") -> str:
+    r"""A ``booktabs`` tabular for ``\input``, in which every label stays text.
 
     Parameters
     ----------
-    frame, formats
+    frame, formats, note
         As for `markdown_table`.
-    caption : str, optional
-        With a caption, the tabular is set in a floating ``table``.
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> print(latex_table(pd.DataFrame({"log_loss": [0.5]})).splitlines()[3])
+    log\_loss \\
     """
     printed = printed_columns(frame, formats)
     columns = []
@@ -141,10 +180,10 @@ def latex_table(
     rows = [" & ".join(row) + r" \\" for row in zip(*columns, strict=True)]
     alignment = "".join("r" if column.numeric else "l" for column in printed)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", *rows[:1], r"\midrule", *rows[1:]]
-    lines += [r"\bottomrule", r"\end{tabular}"]
-    if caption:
-        heading = rf"\caption{{{_latex(printable(caption))}}}"
-        lines = [r"\begin{table}", r"\centering", heading, *lines, r"\end{table}"]
+    lines.append(r"\bottomrule")
+    if note:
+        lines.append(rf"\multicolumn{{{len(printed)}}}{{l}}{{{_latex(printable(note))}}} \\")
+    lines.append(r"\end{tabular}")
     needs = r"% Needs \usepackage{booktabs}"
     if any(character > "\u017f" for line in lines for character in line):
         needs += ", and XeLaTeX or LuaLaTeX with a font that has these symbols (for IPA, Charis SIL)"

@@ -81,7 +81,7 @@ def test_latex_names_the_engine_that_ipa_needs():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 def test_latex_compiles(hostile, tmp_path):
     frame = pd.DataFrame({"label": hostile[:-1], "partial η²": -0.5, "p": 1e-9})
-    table = latex_table(frame, caption=hostile[2])
+    table = latex_table(frame, note=hostile[2])
     document = rf"\documentclass{{article}}\usepackage{{booktabs}}\begin{{document}}{table}\end{{document}}"
     (tmp_path / "paper.tex").write_text(document, encoding="utf-8")
     done = subprocess.run(

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 import soundfile
 
-from cochlearn.reports import Page, confusion_matrix
+from cochlearn.reports import Report, confusion_matrix
 
 TONE = 0.001 * np.sin(np.arange(8000))
 
 
 def test_a_browser_shows_hostile_labels_as_text_and_needs_no_network(hostile, tmp_path, browser_tab):
-    page = Page(hostile[0], hostile[1], notice=hostile[1]).table(
+    page = Report(hostile[0], hostile[1], notice=hostile[1]).table(
         pd.DataFrame({hostile[0]: hostile}), hostile[1]
     )
     page.figure(confusion_matrix(hostile, hostile), '"><script>alert(1)</script>').bullets(hostile)
@@ -36,7 +36,7 @@ def test_a_browser_shows_hostile_labels_as_text_and_needs_no_network(hostile, tm
 
 def test_a_quiet_clip_is_audible_and_the_input_is_unchanged():
     samples = TONE.copy()
-    encoded = re.search(r'audio/wav;base64,([^"]+)', Page("", "").audio(samples, 8000).html())[1]
+    encoded = re.search(r'audio/wav;base64,([^"]+)', Report("", "").audio(samples, 8000).html())[1]
     sound, fs = soundfile.read(io.BytesIO(base64.b64decode(encoded)))
     assert fs == 8000
     np.testing.assert_allclose(sound[500:-500], 700 * TONE[100:-100], atol=1e-4)
@@ -44,10 +44,10 @@ def test_a_quiet_clip_is_audible_and_the_input_is_unchanged():
 
 
 def test_a_long_table_says_how_much_is_left_out():
-    html = Page("", "").table(pd.DataFrame({"a": range(5000)}), max_rows=20).html()
+    html = Report("", "").table(pd.DataFrame({"a": range(5000)}), max_rows=20).html()
     assert html.count("<td") == 20
     assert "The first 20 of 5,000 rows" in html
 
 
 def test_an_undecodable_file_name_can_be_written():
-    assert b"caf .wav" in Page("caf\udce9.wav", "").html().encode()
+    assert b"caf .wav" in Report("caf\udce9.wav", "").html().encode()

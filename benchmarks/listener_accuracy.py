@@ -6,7 +6,6 @@ python -m cochlearn.benchmarks.listener_accuracy $COCHLEARN_DATA
 import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,17 +35,16 @@ def small_and_uneven_batches(data: Path, repeats: int = 20, seed: int = 0) -> pd
     """Coretta's voicing with each talker held out, and heard only in part. Every batch is heard alone."""
     table, rng = pd.read_csv(data / "cues/coretta2019_english_durations.csv"), np.random.default_rng(seed)
     table["y"], cell = np.log(table["vowel_ms"] / 1000), ["vowel", "syllables"]
-    columns: dict[str, Any] = {"cues": "y", "talker": "talker", "context": cell}
     listeners = {
-        "centred": CentredListener(**columns),
-        "thesis": IdealCompensator(model="thesis", draws=500, tolerance=0.02, **columns),
-        "default": IdealCompensator(**columns),
+        "centred": CentredListener(),
+        "thesis": IdealCompensator(model="thesis", draws=500, tolerance=0.02),
+        "default": IdealCompensator(),
     }
     found = defaultdict(list)
     for talker, own in table.groupby("talker"):
         train = table[table["talker"] != talker]
         for listener in listeners.values():
-            listener.fit(train, train["voicing"])
+            listener.set_params(cues="y", talker="talker", context=cell).fit(train, train["voicing"])
         seeds = rng.integers(2**31, size=repeats)
         for repeat in range(repeats):
             turn = repeat % 10  # ten batches use each of a cell's twenty tokens equally often

@@ -1,44 +1,58 @@
 """`synth` and `reproduce`: the published studies and their synthetic stand-in data."""
 
+import inspect
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from .options import Folder, Jobs, Seed
-from .selection import selects_tokens
-from .terminal import progress_bars, say
+from ..benchmarks.studies.columns import Columns
+from ..corpora.selection import Selection
+from ..runtime.options import Run
+from .command import Folder, Seed, command
+from .terminal import say
 
 app = typer.Typer()
 
 
-@app.command()
-def synth(study: Literal["prefix", "syntax"], output: Folder, seed: Seed = 0) -> None:
+@command(app)
+def synth(
+    study: Literal["prefix", "syntax"], output: Folder, run: Annotated[Run, "progress"], seed: Seed = 0
+) -> None:
     """Write a synthetic data set with the design of a study."""
-    with progress_bars() as progress:
-        import_module(f"..corpora.synthetic_{study}", __package__).write(output, seed=seed, progress=progress)
+    import_module(f"..corpora.synthetic_{study}", __package__).write(output, seed=seed, progress=run.progress)
     say(f"Wrote synthetic data to {output}")
 
 
-@app.command()
-@selects_tokens
+@command(app)
 def reproduce(
     study: Literal["prefix", "tipping", "syntax", "social"],
-    selection: dict[str, Any],
+    columns: Columns,
+    selection: Selection,
+    run: Run,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: results/STUDY.")] = None,
     data: Annotated[Path | None, typer.Option(help="Run the study on your own data.")] = None,
     seed: Seed = 0,
-    jobs: Jobs = None,
+    pdf: Annotated[bool, typer.Option(help="Write the figures as PDF, beside PNG and SVG.")] = True,
 ) -> None:
-    """Run a published study, and write its tables, figures and report.html."""
+    """Run a published study, and write its tables, figures and report.html.
+
+    The options that name columns and select tokens are for --data, in every study but tipping.
+    """
     output = output or Path("results", study)
-    if selection and (study != "prefix" or data is None):
-        raise ValueError(f"--{next(iter(selection))} selects tokens, so it needs `reproduce prefix --data`")
-    options = {"selection": selection} if selection else {}
-    with progress_bars() as progress:
-        summary = import_module(f"..benchmarks.studies.{study}.study", __package__).run(
-            output, data=data, seed=seed, jobs=jobs, progress=progress, **options
-        )
-    for line in [*summary.splitlines(), f"Wrote {output / 'report.html'}"]:
+    run_study = import_module(f"..benchmarks.studies.{study}.study", __package__).run
+    given = {}
+    for group in (columns, selection, run):
+        for name, value in vars(group).items():
+            if value == getattr(type(group), name):
+                continue
+            flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
+            if name not in inspect.signature(run_study).parameters:
+                raise ValueError(f"{flag} does not apply to the {study} study")
+            if data is None and group is not run:
+                raise ValueError(f"{flag} is for your own tokens, so it needs --data")
+            given[name] = value
+    for line in run_study(output, data=data, seed=seed, pdf=pdf, **given).splitlines():
         say(line)
+    say(f"Wrote {output / 'report.html'}")

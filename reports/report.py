@@ -143,7 +143,8 @@ class Report:
         if name:
             note = _SYNTHETIC if self.synthetic and not published else ""
             self._files[f"{name}.md"] = markdown_table(frame, formats=formats, note=note).encode()
-            self._files[f"{name}.tex"] = latex_table(frame, formats=formats, note=note).encode()
+            tabular = latex_table(frame, formats=formats, note=note)
+            self._files[f"{name}.tex"] = f"% {printable(caption)}\n{tabular}".encode()
             self._frames.setdefault(name, frame if published else self._marked(frame))
         columns = printed_columns(frame.head(max_rows), formats)
         shown = min(len(frame), max_rows)

@@ -1,7 +1,5 @@
 """The prefix study's figures: the paper's four, and one for the smooth sketch."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -23,7 +21,7 @@ _BARS = {  # each figure's title, and what its legend calls each model
 }
 
 
-def examples(study: Study) -> list[dict[str, Any]]:
+def examples(study: Study) -> list[pd.Series]:
     """A token of each class with typical durations; if possible the paper's words, by one speaker."""
     tokens = study.found.tokens
     logs = study.found.features[study.found.columns("durations")].clip(lower=0.001).map(np.log)
@@ -33,10 +31,10 @@ def examples(study: Study) -> list[dict[str, Any]]:
     if "speaker" in tokens:
         nearest = distance.groupby([tokens["speaker"], tokens["label"]]).min().unstack().dropna().sum(axis=1)
         tokens = tokens[tokens["speaker"] == nearest.idxmin()] if len(nearest) else tokens
-    return [dict(tokens.loc[row]) for row in distance.groupby(tokens["label"]).idxmin()]
+    return [token for _, token in tokens.loc[distance.groupby(tokens["label"]).idxmin()].iterrows()]
 
 
-def ear_view(token: dict[str, Any], synthetic: bool) -> EarView:
+def ear_view(token: pd.Series) -> EarView:
     """A token cut from its recording, as the classifiers heard it."""
     channel = token.get("channel")
     with open_audio(token["path"], None if pd.isna(channel) else int(channel)) as recording:
@@ -50,7 +48,7 @@ def ear_view(token: dict[str, Any], synthetic: bool) -> EarView:
     assert annotation  # its durations came from there
     phones = find_tier(read_tiers(annotation, fs), "phones", token.get("speaker")).intervals
     labels = [(start - first / fs, end - first / fs, label) for start, end, label in phones]
-    title = ": ".join(filter(None, [token["label"], token.get("word")])) + " (synthetic)" * synthetic
+    title = ": ".join(filter(None, [token["label"], token.get("word")]))
     return EarView(samples, fs, sketches=sketches, tiers={"": labels}, title=title)
 
 
@@ -58,12 +56,10 @@ def draw_figures(study: Study, views: list[EarView]) -> dict[int, Figure]:
     """The figures by number. Bars are by speaker as in the paper, or else by design."""
     if PER_SPEAKER in study.comparisons:
         scores = study.table(lambda comparison: comparison.speakers)
-        scores, group = (
-            scores[scores["design"] == PER_SPEAKER].rename(columns={"speaker": "Speaker"}),
-            "Speaker",
-        )
+        scores, group = scores[scores["design"] == PER_SPEAKER], "Speaker"
     else:
-        scores, group = study.summary.rename(columns={"design": "Design"}), "Design"
+        scores, group = study.summary, "Design"
+    scores = scores.rename(columns={group.lower(): group})
     figures = {1: side_by_side(views)}
     for number, (title, names) in _BARS.items():
         figures[number] = grouped_bars(
@@ -72,6 +68,6 @@ def draw_figures(study: Study, views: list[EarView]) -> dict[int, Figure]:
             series="model",
             values={"auc": "AUC", "vectors": "Decision vectors"},
             chance=0.5,
-            title=title + " (synthetic)" * study.synthetic,
+            title=title,
         )
     return figures

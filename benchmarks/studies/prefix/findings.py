@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ....corpora.columns import is_synthetic
 from ....pipeline import Comparison, Extraction
 
 FOLDS = 5
@@ -68,9 +69,9 @@ class Study:
     found: Extraction
     comparisons: dict[str, list[Comparison]]
 
-    @property
+    @cached_property
     def synthetic(self) -> bool:
-        return "synthetic" in self.found.tokens
+        return is_synthetic(self.found.tokens)
 
     @property
     def main_design(self) -> str:
@@ -140,9 +141,8 @@ class Study:
         scores = self.summary[self.summary["design"] == self.main_design].set_index("model")
         findings = self.findings[self.findings["design"] == self.main_design]
         claims = findings[findings["paper_p"] < 0.05]
-        recurring = ("None", "One", "Two", "Three", "All")[
-            (claims["outcome"] == claims["paper_outcome"]).sum()
-        ]
+        recurring = (claims["outcome"] == claims["paper_outcome"]).sum()
+        share = ("None", "One", "Two", "Three", "All")[recurring]
         how = {
             PER_SPEAKER: "a model for each speaker",
             POOLED: "speakers pooled",
@@ -153,7 +153,7 @@ class Study:
         return (
             f"On {corpus} corpus, with {design}, the RVM has an AUC of {auc['RVM']:.2f} from segment "
             f"durations, {auc['APS']:.2f} from the primal sketch's prominence scores and "
-            f"{auc['energy']:.2f} from energy (chance is 0.5). {recurring} of the paper's four significant "
+            f"{auc['energy']:.2f} from energy (chance is 0.5). {share} of the paper's four significant "
             "differences can be seen here."
         )
 
@@ -179,8 +179,7 @@ class Study:
         columns = ["features", "classifier", "auc", "accuracy", "vectors"]
         scores = self.summary.loc[self.summary["design"] == self.main_design, columns]
         table = scores.to_string(index=False, na_rep="-", float_format="{:.3f}".format)
-        skipped = len(self.found.skipped)
-        used = f"{len(self.found.tokens):,} tokens used" + (
-            f", {skipped:,} skipped: see skipped.csv" * bool(skipped)
-        )
+        used = f"{len(self.found.tokens):,} tokens used"
+        if skipped := len(self.found.skipped):
+            used += f", {skipped:,} skipped: see skipped.csv"
         return "\n".join(filter(None, [table, self.lead(), self.shortfall(), used]))

@@ -1,14 +1,11 @@
-"""Write the prefix study's tables, figures and report.html."""
+"""The prefix study's report."""
 
-import json
 import os
-from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ....corpora import write_table
-from ....reports import EarView, Page, latex_table, markdown_table, save_figure
+from ....reports import Report, intervals
 from .figures import draw_figures, ear_view, examples
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
 
@@ -51,16 +48,11 @@ _FORMATS = {"F": ".2f", "Paper F": ".2f", "Paper p": "g", "Partial η²": ".2f",
 _MEASURES = {"auc": "AUC", "vectors": "vectors"}
 
 
-def _intervals(low: pd.Series, high: pd.Series, decimals: list[int]) -> list[str]:
-    spans = zip(low, high, decimals, strict=True)
-    return [f"{a:z.{places}f} to {b:z.{places}f}".replace("-", "−") for a, b, places in spans]
-
-
 def _scores(summary: pd.DataFrame) -> pd.DataFrame:
     names = {"design": "Design", "features": "Features", "classifier": "Classifier", "auc": "AUC", "p": "p"}
     names |= {"accuracy": "Accuracy", "log_loss": "Log loss", "vectors": "Vectors"}
     table = summary[list(names)].rename(columns=names)
-    table.insert(4, "95% interval", _intervals(summary["auc_low"], summary["auc_high"], [3] * len(table)))
+    table.insert(4, "95% interval", intervals(summary["auc_low"], summary["auc_high"]))
     return table
 
 
@@ -83,23 +75,24 @@ def _differences(rows: pd.DataFrame) -> pd.DataFrame:
         "Contrast": _contrasts(rows),
         "Design": rows["design"],
         "Difference": [f"{value:+z.{places}f}".replace("-", "−") for value, places in differences],
-        "95% interval": _intervals(rows["ci_low"], rows["ci_high"], decimals),
+        "95% interval": intervals(rows["ci_low"], rows["ci_high"], decimals),
         "Test": rows["method"].replace("anova", "ANOVA"),
         **{"F": rows["f"], "df": rows["df"], "p": rows["p"], "Partial η²": rows["eta_squared"]},
     }
     return pd.DataFrame(table).iloc[pd.factorize(table["Contrast"])[0].argsort(kind="stable")]
 
 
-def _add_overview(page: Page, study: Study) -> None:
+def _add_overview(report: Report, study: Study) -> None:
     caption = (
         f"The paper's six tests beside ours ({study.main_design}). The paper's F has 1 and 4 degrees of "
         "freedom. An outcome is clear at p < 0.05, uncorrected, as in the paper. The sections below give "
         "each effect's size and interval. APS is the auditory primal sketch's prominence scores, and NCM "
         "the same with no cochlear model."
     )
-    page.heading("Beside the paper").table(_beside_the_paper(study), caption, formats=_FORMATS)
-    page.heading("Scores").bullets(_DESIGNS[name] for name in study.comparisons)
-    page.paragraph(
+    report.heading("Beside the paper")
+    report.table(_beside_the_paper(study), caption, name="findings", formats=_FORMATS)
+    report.heading("Scores").bullets(_DESIGNS[name] for name in study.comparisons)
+    report.paragraph(
         "The paper's folds share words: other tokens of a test word are in the training data, so a model can "
         "score by recognising the word rather than the prefix. "
         + (
@@ -108,50 +101,39 @@ def _add_overview(page: Page, study: Study) -> None:
             else "Holding words out needs a word column, with two or more words in each class."
         )
     )
-    pooled = study.summary.loc[study.summary["auc_pooled"], "design"].unique()
-    page.table(
-        _scores(study.summary),
+    caption = (
         "Means over the test folds. p tests the AUC against chance, 0.5. Vectors are the training tokens "
         "that a model keeps."
-        + "".join(
-            f" In {name}, a fold lacks a class, so AUC is of the pooled predictions." for name in pooled
-        ),
     )
+    for name in study.summary.loc[study.summary["auc_pooled"], "design"].unique():
+        caption += f" In {name}, a fold lacks a class, so AUC is of the pooled predictions."
+    report.table(_scores(study.summary), caption, name="summary")
 
 
-def _add_simulations(page: Page, study: Study, figures: dict[int, Figure]) -> None:
+def _add_simulations(report: Report, study: Study, figures: dict[int, Figure]) -> None:
     findings = study.findings
     section = findings["first"].map({"RVM": 2, "Gaussian": 2, "sketch": 5})
     section = section.fillna(findings["simulation"].map({"B": 3, "C": 4}))
     by = "speaker's model" if PER_SPEAKER in study.comparisons else "design"
     for number, (heading, text) in _SIMULATIONS.items():
-        caption = (
-            f"AUC and decision vectors of each {by}, averaged over the folds. The dashed line is chance."
-        )
-        page.heading(heading).paragraph(text).figure(figures[number], caption)
+        caption = f"AUC and decision vectors of each {by}, averaged over folds. The dashed line is chance."
+        report.heading(heading).paragraph(text).figure(figures[number], caption, name=f"figure{number}")
         caption = "Differences. F has 1 and df degrees of freedom; outside the ANOVA it is the square of t."
-        page.table(_differences(findings[section == number]), caption, formats=_FORMATS)
+        report.table(_differences(findings[section == number]), caption, formats=_FORMATS)
 
 
-def _add_corpus(page: Page, study: Study) -> None:
-    tokens, skipped = study.found.tokens, study.found.skipped
+def _add_corpus(report: Report, study: Study) -> None:
+    tokens = study.found.tokens
     milliseconds = 1000 * study.found.features[study.found.columns("durations")]
     medians = milliseconds.groupby(tokens["label"].rename("Class")).median()
     medians.columns = [f"Segment {number + 1}" for number in range(medians.shape[1])]
-    page.heading("Corpus").table(medians, "Median durations, in milliseconds.")
-    page.table(study.speakers, f"The {len(tokens):,} tokens by speaker, as in speakers.csv.", max_rows=15)
-    if skipped.empty:
-        page.paragraph("Every token was used.")
-        return
-    paths = skipped["path"].fillna("").astype(str)  # a report is passed on, so it names no folders
-    reasons = [why.replace(path, Path(path).name) for path, why in zip(paths, skipped["reason"], strict=True)]
-    table = pd.DataFrame({"File": paths.map(os.path.basename), "Start": skipped["start"], "Reason": reasons})
-    page.table(table, "Tokens that were not used; skipped.csv lists them all.", max_rows=15)
+    report.heading("Corpus").table(medians, "Median durations, in milliseconds.")
+    report.table(study.speakers, f"The {len(tokens):,} tokens by speaker, as in speakers.csv.", max_rows=15)
 
 
-def _add_methods(page: Page, study: Study) -> None:
+def _add_methods(report: Report, study: Study) -> None:
     settings, found = study.comparisons[POOLED][0].settings, study.found
-    page.heading("Methods").paragraph(
+    report.heading("Methods").paragraph(
         "Each token was cut from its recording and analysed alone, as in the paper, at "
         f"{found.settings.level:g} dB SPL with {found.settings.n_channels} cochlear channels. Durations are "
         f"those of its {len(found.columns('durations'))} annotated segments. Scores come from stratified "
@@ -164,68 +146,37 @@ def _add_methods(page: Page, study: Study) -> None:
         "are not independent, so its AUC was tested by a paired bootstrap, and vector counts by a t test "
         "over folds, corrected for their overlap. tests.csv has every pair, with Holm-adjusted p."
     )
-    page.paragraph(f"Versions: {', '.join(f'{name} {v}' for name, v in settings['versions'].items())}.")
 
 
-def _page(study: Study, views: list[EarView], figures: dict[int, Figure]) -> Page:
-    notice = " ".join(filter(None, [SYNTHETIC * study.synthetic, study.shortfall()]))
+def make_report(study: Study) -> Report:
+    """The page, with every table and figure. The recordings must still be there."""
+    notice = " ".join(filter(None, [SYNTHETIC if study.synthetic else None, study.shortfall()]))
     corpus = "a synthetic corpus" if study.synthetic else study.source.name
-    page = Page(f"The prefix study on {corpus}", study.lead(), notice)
-    page.paragraph(
+    report = Report(f"The prefix study on {corpus}", study.lead(), notice, synthetic=study.synthetic)
+    views = [ear_view(token) for token in examples(study)]
+    figures = draw_figures(study, views)
+    report.paragraph(
         "The first syllable of “mistimes” or “discolour” is a true prefix; that of “mistakes” or "
         "“discover” is a pseudo prefix, with the same phonemes and a weaker beat. The study asks whether a "
         "sparse classifier can tell them apart, from durations and from a model of the ear."
     )
-    _add_overview(page, study)
-    page.heading("The auditory primal sketch").figure(
+    _add_overview(report, study)
+    report.heading("The auditory primal sketch").figure(
         figures[1],
         "A token of each class, with durations typical of it. Each ridge is an event, and its dot's area "
         "grows with its prominence score. A dotted line joins an event to the one it merges into.",
+        name="figure1",
     )
     for view in views:
         if view.waveform is not None and view.fs:
-            page.audio(view.waveform, view.fs, view.title or "")
-    _add_simulations(page, study, figures)
-    _add_corpus(page, study)
-    _add_methods(page, study)
-    return page
+            report.audio(view.waveform, view.fs, view.title or "")
+    _add_simulations(report, study, figures)
+    _add_corpus(report, study)
+    _add_methods(report, study)
 
-
-def write_report(study: Study, folder: Path) -> None:
-    """Write everything into `folder`."""
     predictions = study.table(lambda comparison: comparison.predictions)
     if study.generated:  # name the recordings as `synth prefix` does
         predictions["path"] = predictions["path"].str.removeprefix(f"{study.source.parent}{os.sep}")
-    tables = {
-        "summary": study.summary,
-        "findings": study.findings,
-        "tests": study.tests,
-        "scores": study.table(lambda comparison: comparison.scores),
-        "speakers": study.speakers,
-        "predictions": predictions,
-    }
-    for name, table in tables.items():
-        write_table(table.assign(synthetic="yes") if study.synthetic else table, folder / f"{name}.csv")
-    write_table(study.found.skipped, folder / "skipped.csv")
-
-    views = [ear_view(token, study.synthetic) for token in examples(study)]
-    figures = draw_figures(study, views)
-    source = "synthetic" if study.generated else str(study.source)
-    settings = {
-        name: [comparison.settings | {"source": source} for comparison in pair]
-        for name, pair in study.comparisons.items()
-    }
-    texts = {
-        "report.html": _page(study, views, figures).html(),
-        "settings.json": json.dumps(settings, indent=2, default=str) + "\n",
-    }
-    on = "a synthetic corpus" if study.synthetic else study.source.name
-    for name, table in {"summary": _scores(study.summary), "findings": _beside_the_paper(study)}.items():
-        note = "\nThe corpus is synthetic.\n" * study.synthetic
-        texts[f"{name}.md"] = markdown_table(table, formats=_FORMATS) + note
-        texts[f"{name}.tex"] = latex_table(table, formats=_FORMATS, caption=f"The prefix study on {on}.")
-    for name, text in texts.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    for number, figure in figures.items():
-        for kind in ("png", "pdf"):
-            save_figure(figure, folder / f"figure{number}.{kind}")
+    report.data("summary", study.summary).data("findings", study.findings).data("tests", study.tests)
+    report.data("scores", study.table(lambda comparison: comparison.scores))
+    return report.data("speakers", study.speakers).data("predictions", predictions)

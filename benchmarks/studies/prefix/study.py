@@ -1,68 +1,72 @@
 """The prefix study: true against pseudo mis- and dis-, from durations and from the auditory primal sketch."""
 
-from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Annotated
 
 import pandas as pd
 
-from ....corpora import synthetic_prefix
+from ....corpora import Selection, synthetic_prefix
 from ....features import FeatureSettings
 from ....pipeline import Comparison, Extraction, compare, extract_features
 from ....runtime import StrPath
-from ....runtime.output import staged_folder
-from ....runtime.progress import Progress, silent
+from ....runtime.options import Run, takes_options
+from ..columns import Columns
+from ..common import finish
 from .corpus import prefix_corpus
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
-from .report import write_report
+from .report import make_report
 
 AUDIO_SETS = ["prominence", "energy", "prominence_ncm", "sketch"]
 
 
-def _designs(found: Extraction) -> dict[str, tuple[Extraction, dict[str, Any]]]:
-    """The paper's two designs, and one that it lacks, as far as the corpus has the tokens for them."""
+def _designs(found: Extraction) -> dict[str, tuple[Extraction, str | None, list[str]]]:
+    """The paper's two designs, and one that it lacks, as far as the corpus has the tokens for them.
+
+    Each is its tokens, the column that has a model for each value, and the columns held out.
+    """
     tokens, designs = found.tokens, {}
     if "speaker" in tokens:
         fewest = pd.crosstab(tokens["speaker"], tokens["label"]).min(axis=1)
         own = tokens["speaker"].map(fewest) >= FOLDS  # so that every test fold has both classes
         if tokens.loc[own, "speaker"].nunique() >= 2:
             enough = replace(found, tokens=tokens[own], features=found.features[own])
-            designs[PER_SPEAKER] = enough, {"per": "speaker", "hold_out": []}
-    designs[POOLED] = found, {"hold_out": []}
-    if (
-        "word" in tokens
-        and tokens["word"].ne("").all()
-        and tokens.groupby("label")["word"].nunique().min() >= 2
-    ):
-        designs[NEW_WORDS] = found, {"hold_out": ["word"]}
+            designs[PER_SPEAKER] = enough, "speaker", []
+    designs[POOLED] = found, None, []
+    has_words = "word" in tokens and tokens["word"].ne("").all()
+    if has_words and tokens.groupby("label")["word"].nunique().min() >= 2:
+        designs[NEW_WORDS] = found, None, ["word"]
     return designs
 
 
-def simulate(found: Extraction, **running: Any) -> dict[str, list[Comparison]]:
+def simulate(found: Extraction, seed: int, run: Run) -> dict[str, list[Comparison]]:
     """For each design, simulation A, and then simulations B and C together. All have the same folds."""
+    score = partial(
+        compare, folds=FOLDS, seed=seed, jobs=run.jobs, scheduler=run.scheduler, progress=run.progress
+    )
     return {
         name: [
-            compare(
-                tokens, "label", features=features, classifiers=classifiers, folds=FOLDS, **design, **running
-            )
+            score(tokens, "label", features=features, classifiers=classifiers, per=per, hold_out=hold_out)
             for features, classifiers in ((["durations"], ["rvm", "svm", "gaussian"]), (AUDIO_SETS, ["rvm"]))
         ]
-        for name, (tokens, design) in _designs(found).items()
+        for name, (tokens, per, hold_out) in _designs(found).items()
     }
 
 
+@takes_options
 def run(
     output: StrPath,
     *,
     data: StrPath | None = None,
-    selection: dict[str, Any] | None = None,
     seed: int = 0,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    pdf: bool = True,
+    columns: Annotated[Columns, "label", "speaker"],
+    selection: Selection,
+    run: Run,
 ) -> str:
-    """Run the study, write its tables, figures and report.html, and return a summary.
+    """Run the study, and write its tables, figures and report.html.
 
     Parameters
     ----------
@@ -70,25 +74,30 @@ def run(
         A folder.
     data : path, optional
         A token table or a folder of aligned recordings. By default, the synthetic corpus.
-    selection : dict, optional
-        Arguments for `load_corpus`, such as ``{"join": "classes.csv"}``.
     seed : int
         For the folds, and for the synthetic corpus.
+    pdf : bool
+        Write the figures as PDF, beside PNG and SVG.
+
+    Returns
+    -------
+    str
+        The result, in a few lines.
     """
-    with ExitStack() as stack:
-        source = data or synthetic_prefix.write(
-            stack.enter_context(TemporaryDirectory()), seed=seed, progress=progress
-        )
-        corpus = prefix_corpus(source, selection or {})
-        stage = stack.enter_context(staged_folder(output, corpus.inputs))
-        settings = FeatureSettings(isolated=True)
+    with TemporaryDirectory() as scratch:
+        source = data or synthetic_prefix.write(scratch, seed=seed, progress=run.progress)
+        corpus = prefix_corpus(source, selection, columns)
+        run = run if data else replace(run, cache=False)
         found = extract_features(
-            corpus, ["durations", *AUDIO_SETS], settings, jobs=jobs, cache=data is not None, progress=progress
+            corpus, ["durations", *AUDIO_SETS], FeatureSettings(isolated=True), **vars(run)
         )
         try:
-            comparisons = simulate(found, seed=seed, jobs=jobs, progress=progress)
+            comparisons = simulate(found, seed, run)
         except ValueError as error:
             raise ValueError(str(error).replace("the token table", str(source), 1)) from error
         study = Study(Path(source).absolute(), data is None, found, comparisons)
-        write_report(study, stage)
+        report = make_report(study)
+    origin = {"source": study.source if data else "synthetic", "selection": selection.given}
+    settings = {name: [each.settings | origin for each in pair] for name, pair in comparisons.items()}
+    finish(report, output, settings, replace(corpus, skipped=found.skipped), pdf)
     return study.brief()

@@ -1,20 +1,26 @@
 """The social-cues study (Wilbanks): how confidence in a talker's gender moves the /s/-/ʃ/ boundary."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ....classifiers import MixtureListener
-from ....corpora import Corpus, class_labels, load_corpus, numeric_column
+from ....corpora import Corpus, Selection, class_labels, load_corpus, numeric_column
+from ....corpora.columns import SPEAKER_COLUMNS, is_synthetic
+from ....evaluation.talkers import TalkerFolds
 from ....pipeline import extract_features
-from ....reports import Page
+from ....reports import Report
 from ....reports.figures.listeners import cue_curves
 from ....runtime import StrPath
-from ....runtime.output import staged_folder
-from ....runtime.progress import Progress, silent
-from ..talkers import TALKER_COLUMNS, Report, first_column, needed_column, set_aside, talker_folds, two_values
+from ....runtime.options import Run, takes_options
+from ....runtime.types import Floats
+from ..columns import Columns
+from ..common import chosen_column, finish, joined_columns, needed_column, two_values, usable
+
+Belief = Mapping[str, float] | None
 
 POOLED = {"means": {"s": 5851.25, "ʃ": 4768.5}, "sds": {"s": 277.5, "ʃ": 255.25}}  # the paper's figure 1
 BY_GENDER = {
@@ -30,42 +36,52 @@ BELIEFS = (0.0, 0.3, 0.6, 1.0)  # the paper's table 1
 CUE_COLUMNS = ("cog_hz", "cog", "spectral.cog", "centre_of_gravity", "center_of_gravity")
 LABEL_COLUMNS = ("label", "phone", "phoneme", "sibilant", "fricative")
 GROUP_COLUMNS = ("gender", "sex", "group")
+_SIBILANTS = "^(S|SH|s|sh|ʃ)$"
+_FORMATS = {"belief": ".1f", "boundary_hz": ".0f", "mean_hz": ".0f", "sd_hz": ".0f"}
 _AXIS = "Centre of gravity (Hz)"
 
 
-def read_sibilants(source: StrPath, jobs: int | None, progress: Progress) -> Corpus:
+def read_sibilants(source: StrPath, selection: Selection, columns: Columns, run: Run) -> Corpus:
     """Tokens with `talker` (blank if unknown), `group`, `label` and `cog`, measured from audio if need be."""
     if Path(source).is_dir():
-        if not (speakers := Path(source, "speakers.csv")).is_file():
-            raise ValueError(f"{source}: add speakers.csv, with the columns speaker and gender")
-        corpus = load_corpus(source, "phones", "^(S|SH|s|sh|ʃ)$", join=speakers)
-    else:
-        corpus = load_corpus(source)
-    table, skipped = corpus.tokens, corpus.skipped
-    label, group = (needed_column(table, names, source) for names in (LABEL_COLUMNS, GROUP_COLUMNS))
-    if first_column(table, CUE_COLUMNS) is None and "path" in table.columns:
-        found = extract_features(corpus, ["spectral"], jobs=jobs, progress=progress)
-        table, skipped = found.tokens.assign(cog=found.features["spectral.cog"]), found.skipped
-    talker = first_column(table, TALKER_COLUMNS)
+        if not selection.join and (speakers := Path(source, "speakers.csv")).is_file():
+            selection = replace(selection, join=speakers)
+        if not selection.join and not selection.names:
+            raise ValueError(
+                f"{source}: add speakers.csv, with the columns speaker and gender, or use --join"
+            )
+        selection = replace(selection, tier=selection.tier or "phones", match=selection.match or _SIBILANTS)
+    corpus = load_corpus(source, **vars(selection))
+    label = needed_column(corpus.tokens, columns.label, LABEL_COLUMNS, source, "--label")
+    context = columns.context or [needed_column(corpus.tokens, None, GROUP_COLUMNS, source, "--context")]
+    talker = chosen_column(corpus.tokens, columns.speaker, SPEAKER_COLUMNS, source)
+    if not chosen_column(corpus.tokens, columns.cues, CUE_COLUMNS, source) and "path" in corpus.tokens:
+        found = extract_features(corpus, ["spectral"], **vars(run))
+        measured = found.tokens.assign(cog=found.features["spectral.cog"])
+        corpus = replace(corpus, tokens=measured, skipped=found.skipped)
+    table = corpus.tokens
+    groups = joined_columns(table, context, source)
+    group, cue = groups.name, needed_column(table, columns.cues, CUE_COLUMNS, source, "--cues")
     tokens = pd.DataFrame(
         {
             "talker": table[talker].astype(str) if talker else "",
-            "group": table[group].astype(str).str.strip().str.casefold(),
+            "group": groups.str.strip().str.casefold(),
             "label": class_labels(table, label, source),
-            "cog": numeric_column(table, needed_column(table, CUE_COLUMNS, source), source),
+            "cog": numeric_column(table, cue, source),
+            "synthetic": is_synthetic(table),
         }
     )
     faults = {f"no {label}": tokens["label"] == "", f"no {group}": tokens["group"] == ""}
-    faults |= {
-        "no centre of gravity": tokens["cog"].isna(),
-        f"no {talker}": tokens["talker"].eq("") & bool(talker),
-    }
-    tokens, skipped = set_aside(table, tokens, faults, skipped)
+    faults["no centre of gravity"] = tokens["cog"].isna()
+    if talker:
+        faults[f"no {talker}"] = tokens["talker"] == ""
+    corpus = usable(corpus, tokens, faults)
+    tokens = corpus.tokens
     two_values(tokens["label"], f"classes in {label!r}", source)
     two_values(tokens["group"], f"groups in {group!r}", source)
     if pd.crosstab(tokens["group"], tokens["label"]).to_numpy().min() < 2:
         raise ValueError(f"{source}: each group needs at least two tokens of each class")
-    return Corpus(tokens, skipped, corpus.inputs)
+    return corpus
 
 
 def held_out_accuracy(tokens: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
@@ -73,10 +89,10 @@ def held_out_accuracy(tokens: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     one, other = tokens["group"].unique()
     names = ["told", "inferred from the talker's tokens", "even odds", "told wrongly"]
     right = np.zeros((len(tokens), len(names)))
-    for held in talker_folds(tokens["talker"], seed):
+    for train, held in TalkerFolds(random_state=seed).split(tokens, groups=tokens["talker"]):
         listener = MixtureListener(["cog"], group="group", talker="talker", priors="uniform")
-        listener.fit(tokens[~held], tokens["label"][~held])
-        test = tokens[held]
+        listener.fit(tokens.iloc[train], tokens["label"].iloc[train])
+        test = tokens.iloc[held]
         beliefs = [None, "infer", {one: 0.5, other: 0.5}, {one: (test["group"] != one).to_numpy(float)}]
         for j, belief in enumerate(beliefs):
             right[held, j] = listener.predict(test, belief=belief) == test["label"]
@@ -84,44 +100,62 @@ def held_out_accuracy(tokens: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame({"group": names, "balanced_accuracy": balanced, "accuracy": right.mean(axis=0)})
 
 
-def _boundary(listener: MixtureListener, belief: Any = None) -> float:
+def _boundary(listener: MixtureListener, belief: Belief = None) -> float:
     try:
         return listener.boundary(belief)
     except ValueError:  # the classes overlap too much to have one
         return np.nan
 
 
+@takes_options
 def run(
     output: StrPath,
     *,
     data: StrPath | None = None,
     seed: int = 0,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    pdf: bool = True,
+    columns: Columns,
+    selection: Selection,
+    run: Run,
 ) -> str:
-    """Run the study, write its tables, figures and report.html in the folder `output`, and return a summary.
+    """Run the study, and write its tables, figures and report.html.
 
-    `data` is a table of sibilants (measured, or with `path`) or a folder of aligned recordings with
-    speakers.csv. By default the study uses published means and standard deviations.
+    Parameters
+    ----------
+    output : path
+        A folder.
+    data : path, optional
+        A table of sibilants, measured or with `path`, or a folder of aligned recordings. By default,
+        published means and standard deviations.
+    seed : int
+        For the folds.
+    pdf : bool
+        Write the figures as PDF, beside PNG and SVG.
+
+    Returns
+    -------
+    str
+        The result, in a few lines.
     """
-    corpus = read_sibilants(data, jobs, progress) if data else None
-    pooled_values: dict[str, Any] = POOLED
-    values: dict[str, Any] = BY_GENDER
+    corpus = read_sibilants(data, selection, columns, run) if data else None
+    pooled_values, values = POOLED, BY_GENDER
     if corpus:
         cog = corpus.tokens.groupby("label")["cog"]
         cells = corpus.tokens.groupby(["group", "label"])["cog"]
         pooled_values = {"means": cog.mean().to_dict(), "sds": cog.std().to_dict()}
         values = {"means": cells.mean().unstack().to_dict(), "sds": cells.std().unstack().to_dict()}
-    pooled, listener = (MixtureListener.from_parameters(**each) for each in (pooled_values, values))
+    pooled, listener = (
+        MixtureListener.from_parameters(v["means"], v["sds"]) for v in (pooled_values, values)
+    )
     means, sds = pd.DataFrame(values["means"]), pd.DataFrame(values["sds"])
-    high, group = means.mean().idxmax(), means.mean(axis=1).idxmax()  # in the paper, /s/ and female
+    high, group = means.mean().idxmax(), str(means.mean(axis=1).idxmax())  # in the paper, /s/ and female
     hz = np.linspace(max((means - 3.5 * sds).min().min(), 0), (means + 3.5 * sds).max().max(), 400)
     classes = listener.classes_.tolist()
 
-    def curves(method: Any, belief: Any = None) -> pd.DataFrame:
+    def curves(method: Callable[[Floats, Belief], Floats], belief: Belief = None) -> pd.DataFrame:
         return pd.DataFrame(method(hz[:, None], belief), index=hz, columns=classes)
 
-    def by_belief(method: Any) -> pd.DataFrame:
+    def by_belief(method: Callable[[Floats, Belief], Floats]) -> pd.DataFrame:
         return pd.DataFrame({f"P({group}) = {p:g}": curves(method, {group: p})[high] for p in BELIEFS})
 
     edges = [_boundary(listener, {group: p}) for p in BELIEFS]
@@ -129,49 +163,56 @@ def run(
         f"As the belief that the talker is {group} rises from 0 to 1, the boundary between the classes moves "
         f"from {edges[0]:.0f} to {edges[-1]:.0f} Hz."
     ]
-    with staged_folder(output, corpus.inputs if corpus else ()) as stage:
-        report = Report(Page("Confidence in social cues", lines[0], None if corpus else ORIGIN), stage)
-        at_5500 = pooled.predict_proba([[5500]])[0, classes.index(high)]
-        report.page.heading("One listener for all talkers")
-        table = pd.DataFrame({"boundary_hz": [_boundary(pooled)], "p_at_5500_hz": [at_5500]})
-        caption = f"The boundary with equal priors, and the probability of /{high}/ at 5500 Hz."
-        report.table("pooled", table, caption, {"boundary_hz": ".2f", "p_at_5500_hz": ".6f"})
-        panels = {
-            "Density (per kHz)": 1000 * curves(pooled.likelihood).rename(columns="/{}/".format),
-            "Posterior": curves(pooled.predict_proba).rename(columns="/{}/".format),
-        }
-        caption = "Likelihoods and posteriors, pooled over talkers (the paper's figure 1)."
-        report.figure("figure1_pooled", cue_curves(panels, _AXIS), caption)
+    synthetic = corpus is not None and bool(corpus.tokens["synthetic"].any())
+    report = Report("Confidence in social cues", lines[0], None if corpus else ORIGIN, synthetic=synthetic)
+    listeners = ["pooled", *(f"P({group}) = {p:g}" for p in BELIEFS)]
+    table = pd.DataFrame({"listener": listeners, "boundary_hz": [_boundary(pooled), *edges]})
+    report.table(table, "Each listener's boundary between the classes.", name="summary", formats=_FORMATS)
 
-        report.page.heading("Categories by group")
-        table = pd.DataFrame({"mean_hz": means.stack(), "sd_hz": sds.stack()}, dtype=float)
-        table = table.reset_index(names=["group", "class"])
-        report.table("categories", table, "The categories.", {"mean_hz": ".0f", "sd_hz": ".0f"})
-        each = {f"/{c}/, {g}": curves(listener.likelihood, {g: 1})[c] for c in classes for g in means.index}
-        figure = cue_curves({"Density (per kHz)": 1000 * pd.DataFrame(each)}, _AXIS)
-        report.figure("figure2_groups", figure, "Each group's categories (the paper's figure 2).")
+    report.heading("One listener for all talkers")
+    at_5500 = pooled.predict_proba([[5500]])[0, classes.index(high)]
+    table = pd.DataFrame({"boundary_hz": [_boundary(pooled)], "p_at_5500_hz": [at_5500]})
+    caption = f"The boundary with equal priors, and the probability of /{high}/ at 5500 Hz."
+    report.table(table, caption, name="pooled", formats={"boundary_hz": ".2f", "p_at_5500_hz": ".6f"})
+    panels = {
+        "Density (per kHz)": 1000 * curves(pooled.likelihood).rename(columns="/{}/".format),
+        "Posterior": curves(pooled.predict_proba).rename(columns="/{}/".format),
+    }
+    caption = "Likelihoods and posteriors, pooled over talkers (the paper's figure 1)."
+    report.figure(cue_curves(panels, _AXIS), caption, name="figure1_pooled")
 
-        report.page.heading("Uncertain beliefs")
-        figure = cue_curves({f"Density of /{high}/ (per kHz)": 1000 * by_belief(listener.likelihood)}, _AXIS)
-        report.figure("figure3_mixtures", figure, "Confidence-weighted likelihoods (the paper's figure 3).")
-        figure = cue_curves({f"Probability of /{high}/": by_belief(listener.predict_proba)}, _AXIS)
-        caption = "Posteriors for two stereotypical voices, and two between them (the paper's figure 4)."
-        report.figure("figure4_posteriors", figure, caption)
-        table = pd.DataFrame({"belief": BELIEFS, "boundary_hz": edges})
-        caption = f"The boundary for each belief that the talker is {group}."
-        report.table("boundaries", table, caption, {"belief": ".1f", "boundary_hz": ".0f"})
+    report.heading("Categories by group")
+    table = pd.DataFrame({"mean_hz": means.stack(), "sd_hz": sds.stack()}, dtype=float)
+    report.table(
+        table.reset_index(names=["group", "class"]), "The categories.", name="categories", formats=_FORMATS
+    )
+    each = {f"/{c}/, {g}": curves(listener.likelihood, {g: 1})[c] for c in classes for g in means.index}
+    figure = cue_curves({"Density (per kHz)": 1000 * pd.DataFrame(each)}, _AXIS)
+    report.figure(figure, "Each group's categories (the paper's figure 2).", name="figure2_groups")
 
-        if corpus and corpus.tokens.groupby(["group", "label"])["talker"].nunique().min() > 1:
-            table = held_out_accuracy(corpus.tokens, seed)
-            told, inferred, *_ = table["balanced_accuracy"]
-            lines.append(
-                f"On held-out talkers, balanced accuracy is {told:.1%} when told their group and "
-                f"{inferred:.1%} when inferring it."
-            )
-            report.page.heading("Held-out talkers").paragraph(lines[-1])
-            formats = {"balanced_accuracy": ".1%", "accuracy": ".1%"}
-            report.table("held_out", table, "By what the listener knows of the talker's group.", formats)
-        elif corpus:
-            report.page.paragraph("No talkers were held out: that needs at least two in each group.")
-        lines.append(report.finish(corpus.skipped if corpus else pd.DataFrame(columns=["reason"])))
-    return "\n".join(lines).strip()
+    report.heading("Uncertain beliefs")
+    figure = cue_curves({f"Density of /{high}/ (per kHz)": 1000 * by_belief(listener.likelihood)}, _AXIS)
+    report.figure(figure, "Confidence-weighted likelihoods (the paper's figure 3).", name="figure3_mixtures")
+    figure = cue_curves({f"Probability of /{high}/": by_belief(listener.predict_proba)}, _AXIS)
+    caption = "Posteriors for two stereotypical voices, and two between them (the paper's figure 4)."
+    report.figure(figure, caption, name="figure4_posteriors")
+    table = pd.DataFrame({"belief": BELIEFS, "boundary_hz": edges})
+    caption = f"The boundary for each belief that the talker is {group}."
+    report.table(table, caption, name="boundaries", formats=_FORMATS)
+
+    if corpus and corpus.tokens.groupby(["group", "label"])["talker"].nunique().min() > 1:
+        table = held_out_accuracy(corpus.tokens, seed)
+        told, inferred, *_ = table["balanced_accuracy"]
+        lines.append(
+            f"On held-out talkers, balanced accuracy is {told:.1%} when told their group and "
+            f"{inferred:.1%} when inferring it."
+        )
+        report.heading("Held-out talkers").paragraph(lines[-1])
+        formats = {"balanced_accuracy": ".1%", "accuracy": ".1%"}
+        report.table(
+            table, "By what the listener knows of the talker's group.", name="held_out", formats=formats
+        )
+    elif corpus:
+        report.paragraph("No talkers were held out: that needs at least two in each group.")
+    settings = {"source": data or "published", "selection": selection.given, **vars(columns), "seed": seed}
+    return "\n".join([*lines, *finish(report, output, settings, corpus, pdf)])

@@ -1,14 +1,18 @@
 """The syntax study's tokens, from a table of durations or from aligned recordings of the sentences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ....corpora import Corpus, class_labels, load_corpus, numeric_column
+from ....corpora import Corpus, Selection, class_labels, load_corpus, numeric_column
+from ....corpora.columns import SPEAKER_COLUMNS, is_synthetic, usual_column
 from ....runtime import StrPath
-from ..talkers import TALKER_COLUMNS, first_column, needed_column, set_aside, two_values
+from ....runtime.skipped import set_aside
+from ....runtime.wording import listing
+from ..columns import Columns
+from ..common import chosen_column, joined_columns, needed_column, two_values, usable
 
 LABEL_COLUMNS = ("label", "syntax", "voice", "voicing", "class")
 CONTEXT_COLUMNS = ("context", "vowel", "phoneme", "phone")
@@ -19,24 +23,21 @@ _VOWEL = r"[AEIOUaeiouæɑɒɐɔəɚɛɜɝɪʉʊʌ]"  # how one begins in ARPAbe
 
 @dataclass(frozen=True)
 class Durations:
-    """`tokens` has `talker`, `context`, `label` and `log_duration` (of seconds)."""
+    """The tokens of `corpus` have `talker`, `context`, `label` and `log_duration` (of seconds)."""
 
-    tokens: pd.DataFrame
-    skipped: pd.DataFrame
-    inputs: tuple[Path, ...]
+    corpus: Corpus
     description: str
     synthetic: bool
 
 
-def stem_vowels(folder: StrPath) -> Corpus:
+def stem_vowels(folder: StrPath, annotations: StrPath | None) -> Corpus:
     """The stressed vowel of each verb in "was VERBing" (active) or "was VERBed by" (passive)."""
-    corpus, keys = load_corpus(folder, "words"), ["path", "speaker"]
-    needed_column(corpus.tokens, ("speaker",), folder)
+    corpus, keys = load_corpus(folder, "words", annotations=annotations), ["path", "speaker"]
     words = corpus.tokens.assign(word=corpus.tokens["label"].str.lower().str.strip(".,!? "))
     before, after = (words.groupby(keys)["word"].shift(step) for step in (1, -1))
     words["label"] = np.select([words["word"].str.endswith("ing"), after == "by"], ["active", "passive"], "")
     verbs = words[before.isin(_AUXILIARIES) & words["label"].ne("")]
-    phones = load_corpus(folder, "phones").tokens
+    phones = load_corpus(folder, "phones", annotations=annotations).tokens
     phones = phones[phones["label"].str.match(_VOWEL)]
     phones = phones[[*keys, "start", "end"]].assign(vowel=phones["label"], at=(phones.start + phones.end) / 2)
     spans = verbs[[*keys, "word", "label"]].assign(at=verbs["start"], until=verbs["end"], verb=verbs.index)
@@ -46,32 +47,43 @@ def stem_vowels(folder: StrPath) -> Corpus:
     tokens = inside.drop_duplicates("verb")
     if tokens.empty:
         raise ValueError(f'{folder}: no recording has "was VERBing" or "was VERBed by" with a vowel aligned')
-    no_vowel = verbs.loc[verbs.index.difference(pd.Index(tokens["verb"])), [*keys, "start", "end"]]
-    no_verb = words.loc[~words["path"].isin(verbs["path"]), keys].drop_duplicates()
-    skipped = [
-        corpus.skipped,
-        no_vowel.assign(reason="no vowel"),
-        no_verb.assign(reason="no active or passive"),
-    ]
+    no_vowel = np.where(verbs.index.isin(tokens["verb"]), "", "no vowel")
+    _, skipped = set_aside(verbs[["path", "start", "end", "speaker"]], no_vowel, corpus.skipped)
+    recordings = words[keys].drop_duplicates()
+    no_verb = np.where(recordings["path"].isin(verbs["path"]), "", "no active or passive")
+    _, skipped = set_aside(recordings, no_verb, skipped)
     tokens = tokens.assign(vowel=tokens["vowel"].str.rstrip("012")).reset_index(drop=True)
-    return Corpus(
-        tokens[[*keys, "start", "end", "word", "vowel", "label"]], pd.concat(skipped), corpus.inputs
+    return Corpus(tokens[[*keys, "start", "end", "word", "vowel", "label"]], skipped, corpus.inputs)
+
+
+def _listed(source: StrPath | pd.DataFrame, selection: Selection) -> Corpus:
+    """A folder's tokens are its stem vowels, unless it has a table or the user selects intervals."""
+    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+        return load_corpus(source, **vars(selection))
+    if (table := Path(source, "tokens.csv")).is_file():
+        return load_corpus(table, **vars(selection))
+    if selection.tier or selection.phones:
+        return load_corpus(source, **vars(selection))
+    return load_corpus(
+        stem_vowels(source, selection.annotations), **vars(replace(selection, annotations=None))
     )
 
 
-def read_durations(source: StrPath | pd.DataFrame, name: StrPath) -> Durations:
+def read_durations(
+    source: StrPath | pd.DataFrame, name: StrPath, selection: Selection, columns: Columns
+) -> Durations:
     """Read a table, a folder that holds tokens.csv, or a folder of aligned recordings, called `name`."""
-    if not isinstance(source, pd.DataFrame) and Path(source, "tokens.csv").is_file():
-        source = Path(source, "tokens.csv")
-    is_folder = not isinstance(source, pd.DataFrame) and Path(source).is_dir()
-    corpus = stem_vowels(name) if is_folder else load_corpus(source)
+    corpus = _listed(source, selection)
     table = corpus.tokens
-    talker, label = needed_column(table, TALKER_COLUMNS, name), needed_column(table, LABEL_COLUMNS, name)
-    context = first_column(table, CONTEXT_COLUMNS)
-    if first_column(table, DURATION_COLUMNS) is None and {"start", "end"} <= set(table.columns):
+    talker = needed_column(table, columns.speaker, SPEAKER_COLUMNS, name, "--speaker")
+    label = needed_column(table, columns.label, LABEL_COLUMNS, name, "--label")
+    usual = usual_column(table, *CONTEXT_COLUMNS)
+    context = columns.context or ([usual] if usual else [])
+    if not chosen_column(table, columns.cues, DURATION_COLUMNS, name) and {"start", "end"} <= set(table):
         cue, values = "end - start", numeric_column(table, "end", name) - numeric_column(table, "start", name)
     else:
-        values = numeric_column(table, cue := needed_column(table, DURATION_COLUMNS, name), name)
+        cue = needed_column(table, columns.cues, DURATION_COLUMNS, name, "--cues")
+        values = numeric_column(table, cue, name)
     if values.median() < 0:
         unit, logs = "log seconds", values
     else:  # no vowel lasts three seconds, or under three milliseconds
@@ -80,20 +92,21 @@ def read_durations(source: StrPath | pd.DataFrame, name: StrPath) -> Durations:
     tokens = pd.DataFrame(
         {
             "talker": table[talker].astype(str),
-            "context": table[context].astype(str) if context else "all",
+            "context": joined_columns(table, context, name) if context else "all",
             "label": class_labels(table, label, name),
             "log_duration": logs,
         }
     )
     faults = {f"no {talker}": tokens["talker"] == "", f"no {label}": tokens["label"] == ""}
     faults["no positive duration"] = tokens["log_duration"].isna()
-    tokens, skipped = set_aside(table, tokens, faults, corpus.skipped)
+    corpus = usable(corpus, tokens, faults)
+    tokens = corpus.tokens
     two_values(tokens["label"], f"classes in {label!r}", name)
     if tokens.groupby("label")["talker"].nunique().min() < 2:
         raise ValueError(f"{name}: talkers are held out, so each class needs at least two of them")
     description = (
         f"{len(tokens)} tokens from {tokens['talker'].nunique()} talkers. The class is {label!r}, the cue is "
         f"{cue!r} (read as {unit}), and "
-        + (f"the context is {context!r}." if context else "there is no context.")
+        + (f"the context is {listing(context)}." if context else "there is no context.")
     )
-    return Durations(tokens, skipped, corpus.inputs, description, "synthetic" in table.columns)
+    return Durations(corpus, description, is_synthetic(table))

@@ -1,13 +1,13 @@
 """The data sets of Tipping's (2001) table: read from a folder, or regenerated from their definitions."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ....corpora import class_labels, find_column, numeric_column, read_table
+from ....runtime.types import Codes, Floats
 
 SPLITS = 10
 FILES = {
@@ -26,35 +26,33 @@ _RIPLEY_ROWS = 100  # Tipping trained on this many of Ripley's 250
 class Split(NamedTuple):
     """Training and test rows."""
 
-    X: NDArray[np.float64]
-    y: NDArray[Any]
-    X_test: NDArray[np.float64]
-    y_test: NDArray[Any]
+    X: Floats
+    y: Codes
+    X_test: Floats
+    y_test: Codes
 
 
-def split(
-    X: NDArray[np.float64], y: NDArray[Any], train: NDArray[Any], test: NDArray[Any], standardise: bool = True
-) -> Split:
+def split(X: Floats, y: Codes, train: Codes, test: Codes, standardise: bool = True) -> Split:
     """Take the given rows, and standardise them by the training rows."""
     if standardise:
         X = (X - X[train].mean(axis=0)) / np.where(np.ptp(X[train], axis=0), X[train].std(axis=0), 1)
     return Split(X[train], y[train], X[test], y[test])
 
 
-def draws(X: NDArray[np.float64], y: NDArray[Any], rows: int, count: int) -> list[Split]:
+def draws(X: Floats, y: Codes, rows: int, count: int) -> list[Split]:
     """Seeded random training sets of `rows` rows, each tested on up to 3,000 others."""
     orders = (np.random.default_rng(seed).permutation(len(y)) for seed in range(count))
     return [split(X, y, order[:rows], order[rows : rows + 3000]) for order in orders]
 
 
-def read_set(path: Path) -> tuple[NDArray[np.float64], NDArray[np.intp], pd.DataFrame]:
+def read_set(path: Path) -> tuple[Floats, Codes, pd.DataFrame]:
     """The features and class numbers of a table with a `label` column, and the table itself."""
     table = read_table(path)
     names = [name for name in table.columns if name.lower() not in ("label", "split", "speaker", "sex")]
-    labels = class_labels(table, "label", str(path))
+    labels = class_labels(table, "label", path)
     if not names or labels.nunique() < 2:
         raise ValueError(f"{path}: a data set needs columns of numbers, and two or more classes in `label`")
-    X = np.column_stack([numeric_column(table, name, str(path)) for name in names])
+    X = np.column_stack([numeric_column(table, name, path) for name in names])
     if (gaps := np.isnan(X).any(axis=1) | (labels == "").to_numpy()).any():
         raise ValueError(f"{path}: data row {gaps.argmax() + 1} has a blank cell")
     return X, np.unique(labels.to_numpy(str), return_inverse=True)[1], table
@@ -73,7 +71,7 @@ def read_splits(path: Path, seed: int = 0) -> list[Split]:
         trains = [rows.to_numpy(int) for _, rows in listed.groupby("split")["train_row"]][:SPLITS]
         parts = [(train, np.setdiff1d(np.arange(len(y)), train)) for train in trains]
     else:
-        roles = table[find_column(table, "split", str(path))].str.lower()
+        roles = table[find_column(table, "split", path)].str.lower()
         if set(roles) != {"train", "test"}:
             raise ValueError(f"{path}: the split column must hold both `train` and `test`, and nothing else")
         train, test = np.flatnonzero(roles == "train"), np.flatnonzero(roles == "test")
@@ -87,21 +85,20 @@ def read_splits(path: Path, seed: int = 0) -> list[Split]:
     return [split(X, y, train, test, path.stem != FILES["Ripley"]) for train, test in parts]
 
 
-def ripley(rows: int, random: np.random.Generator) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def ripley(rows: int, random: np.random.Generator) -> tuple[Floats, Codes]:
     """Ripley's synthetic problem: each class is an equal mixture of two Gaussians of variance 0.03."""
     centres = np.array([[[-0.7, 0.3], [0.3, 0.3]], [[-0.3, 0.7], [0.4, 0.7]]])
     y = np.arange(rows) % 2
     return random.normal(centres[y, random.integers(2, size=rows)], np.sqrt(0.03)), y
 
 
-def waveform(rows: int, random: np.random.Generator) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+def waveform(rows: int, random: np.random.Generator) -> tuple[Floats, Codes]:
     """Breiman's waveforms: noisy blends of two of three triangles. Positive, as in Rätsch's: 7 with 11."""
     triangles = np.maximum(6 - abs(np.arange(1, 22) - np.array([[7], [15], [11]])), 0)
     kind, blend = random.integers(3, size=rows), random.random((rows, 1))
     first, second = np.array([[0, 1], [0, 2], [1, 2]])[kind].T
-    return random.normal(blend * triangles[first] + (1 - blend) * triangles[second]), (kind == 1).astype(
-        np.intp
-    )
+    waves = random.normal(blend * triangles[first] + (1 - blend) * triangles[second])
+    return waves, (kind == 1).astype(np.intp)
 
 
 def regenerate(seed: int = 0) -> dict[str, list[Split]]:

@@ -1,16 +1,17 @@
 """Tipping's (2001) table of test error and decision vectors for the SVM and the RVM."""
 
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from ....classifiers import RVMClassifier, SVMClassifier
-from ....corpora import write_table
+from ....reports import Report, grouped_bars
 from ....runtime import StrPath
-from ....runtime.output import staged_folder
-from ....runtime.progress import Progress, silent
-from ....runtime.workers import run_tasks
+from ....runtime.options import Run, takes_options
+from ....runtime.workers import map_tasks
+from ..common import finish
 from .data import FILES, Split, read_splits, regenerate
 
 # Test error in percent and vectors, from Tipping (2001), Journal of Machine Learning Research 1, 211-244.
@@ -43,33 +44,40 @@ _CAVEATS = {
 }
 
 
+@takes_options
 def run(
     output: StrPath,
     *,
     data: StrPath | None = None,
     seed: int = 0,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    pdf: bool = True,
+    run: Annotated[Run, "jobs", "scheduler", "progress"],
 ) -> str:
-    """Rebuild the table, write it to `output`, and return a summary.
+    """Run the study, and write its tables, figures and report.html.
 
-    `data` is a folder of the original data sets. Without it, the two that have a published definition
-    are regenerated.
+    Parameters
+    ----------
+    output : path
+        A folder.
+    data : path, optional
+        A folder of the original data sets. By default, the two that have a definition are regenerated.
+    seed : int
+        For the regenerated samples, Ripley's training rows and the machines' tuning.
+    pdf : bool
+        Write the figures as PDF, beside PNG and SVG.
+
+    Returns
+    -------
+    str
+        The result, in a few lines.
     """
     sets = regenerate(seed) if data is None else _read(Path(data), seed)
     tasks = [(name, number, part, seed) for name in sets for number, part in enumerate(sets[name], 1)]
-    with staged_folder(output) as folder:
-        done = {}
-        progress("Fitting", 0, len(tasks))
-        for index, rows in run_tasks(_score, tasks, jobs=jobs):
-            done[index] = rows
-            progress("Fitting", len(done), len(tasks))
-        scores = pd.DataFrame([row for index in sorted(done) for row in done[index]])
-        scores.insert(1, "data", "regenerated" if data is None else "original")
-        summary = _summarise(scores)
-        write_table(scores, folder / "scores.csv")
-        write_table(summary, folder / "summary.csv")
-        return _report(summary, folder)
+    scores = pd.DataFrame([row for rows in map_tasks(_score, tasks, run, "Fitting") for row in rows])
+    scores.insert(1, "data", "regenerated" if data is None else "original")
+    report = _report(_summarise(scores), synthetic=data is None).data("scores", scores)
+    finish(report, output, {"source": data or "synthetic", "seed": seed}, None, pdf)
+    return f"{report.lead}\n{report.notice or ''}".strip()
 
 
 def _read(folder: Path, seed: int) -> dict[str, list[Split]]:
@@ -124,9 +132,7 @@ def _printed(summary: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows.values())
 
 
-def _report(summary: pd.DataFrame, folder: Path) -> str:
-    from ....reports import Page, grouped_bars, latex_table, markdown_table, save_figure
-
+def _report(summary: pd.DataFrame, synthetic: bool) -> Report:
     rvm, svm = (summary[summary["classifier"] == name] for name in ("RVM", "SVM"))
     near = (rvm["error"] - rvm["published_error"]).abs() <= 1
     lead = (
@@ -134,27 +140,16 @@ def _report(summary: pd.DataFrame, folder: Path) -> str:
         f"It averages {rvm['error'].mean():.1f}% with {rvm['vectors'].mean():.0f} vectors, "
         f"and the SVM's {svm['error'].mean():.1f}% with {svm['vectors'].mean():.0f}."
     )
-    regenerated, notices = bool((summary["data"] == "regenerated").any()), []
-    if regenerated:
-        notices.append("These data are synthetic: regenerated from their definitions, not Tipping's samples.")
+    notices = (
+        ["This data is synthetic: regenerated from definitions, not Tipping's samples."] if synthetic else []
+    )
     if missing := [name for name in FILES if name not in set(summary["set"])]:
         notices.append(f"Not run, for lack of data: {', '.join(missing)}. {_SOURCES}")
 
-    table = _printed(summary)
+    report = Report("Tipping's SVM-against-RVM table", lead, " ".join(notices), synthetic=synthetic)
     caption = "Test error (%) and decision vectors, with Tipping's (2001) values in brackets."
-    figure = grouped_bars(
-        summary,
-        group="set",
-        series="classifier",
-        values={"error": "Test error (%)", "vectors": "Decision vectors"},
-        title="Regenerated (synthetic) data" if regenerated else None,
-    )
-    save_figure(figure, folder / "figure.pdf")
-    page = Page("Tipping's SVM-against-RVM table", lead, " ".join(notices) or None)
-    page.heading("Results").table(table, caption).figure(figure, "Means over the splits.")
-    page.heading("Method").paragraph(_METHOD)
-    page.bullets(text for name, text in _CAVEATS.items() if name not in missing)
-    (folder / "report.html").write_text(page.html(), encoding="utf-8")
-    (folder / "summary.md").write_text(markdown_table(table), encoding="utf-8")
-    (folder / "summary.tex").write_text(latex_table(table, caption=caption), encoding="utf-8")
-    return "\n".join([lead, *notices])
+    report.heading("Results").data("summary", summary).table(_printed(summary), caption, name="summary")
+    values = {"error": "Test error (%)", "vectors": "Decision vectors"}
+    bars = grouped_bars(summary, group="set", series="classifier", values=values)
+    report.figure(bars, "Means over the splits.", name="figure").heading("Method").paragraph(_METHOD)
+    return report.bullets(text for name, text in _CAVEATS.items() if name not in missing)

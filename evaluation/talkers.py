@@ -40,11 +40,11 @@ class TalkerFolds(BaseCrossValidator):
         order = np.argsort(np.random.default_rng(self.random_state).permutation(len(talkers)))
         return deal_folds(np.zeros(len(talkers), int), self.n_splits, order)[codes]
 
-    def get_n_splits(self, X: object = None, y: object = None, groups: ArrayLike | None = None) -> int:
+    def get_n_splits(self, X: object = None, y: object = None, groups: ArrayLike | None = None) -> int:  # pyright: ignore[reportIncompatibleMethodOverride]
         """The number of folds that these `groups` give."""
         return int(self._folds(groups).max()) + 1
 
-    def split(
+    def split(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, X: object, y: object = None, groups: ArrayLike | None = None
     ) -> Iterator[tuple[Codes, Codes]]:
         """Yield the training and test rows of each fold. `groups` holds each row's talker."""

@@ -8,7 +8,22 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 
 def printable(value: object, limit: int | None = None) -> str:
-    """`value` as one line of text; past `limit` characters, its middle gives way to an ellipsis."""
+    r"""`value` as one line of text; past `limit` characters, its middle gives way to an ellipsis.
+
+    Parameters
+    ----------
+    value : object
+    limit : int, optional
+
+    Returns
+    -------
+    str
+
+    Examples
+    --------
+    >>> printable("a very long\nlabel", 10)
+    'a very…bel'
+    """
     text = _UNPRINTABLE.sub(" ", str(value))
     if limit is None or len(text) <= limit:
         return text

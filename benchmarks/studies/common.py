@@ -30,8 +30,8 @@ def needed_column(
 
 def joined_columns(table: pd.DataFrame, names: Sequence[str], source: StrPath) -> pd.Series:
     """One column of text, with a value for each combination of these columns' values."""
-    first, *others = (table[find_column(table, name, source)].astype(str) for name in names)
-    return (first.str.cat(others, sep=" ") if others else first).rename(", ".join(names))
+    cells = (table[find_column(table, name, source)].fillna("").astype(str) for name in names)
+    return pd.Series(list(map(" ".join, zip(*cells, strict=True))), table.index, name=", ".join(names))
 
 
 def usable(corpus: Corpus, tokens: pd.DataFrame, faults: Mapping[str, pd.Series]) -> Corpus:

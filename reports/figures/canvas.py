@@ -5,19 +5,20 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, NullFormatter
 
+from ...runtime import StrPath
 from ..text import printable
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#999999")
@@ -74,7 +75,19 @@ def _fonts() -> list[str]:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """Apply the shared style inside a ``with`` block, or to a function decorated with ``@styled()``."""
+    """Apply the shared style inside a ``with`` block, or to a function decorated with ``@styled()``.
+
+    Returns
+    -------
+    context manager
+        Matplotlib's settings are put back when it ends.
+
+    Examples
+    --------
+    >>> with styled():
+    ...     matplotlib.rcParams["font.size"]
+    8.5
+    """
     with matplotlib.rc_context({**_STYLE, "font.family": _fonts()}):
         yield
 
@@ -82,7 +95,7 @@ def styled() -> Iterator[None]:
 class PlainFigure(Figure):
     """A figure whose text is never read as mathematics, and which shows itself in a notebook."""
 
-    def draw(self, renderer: Any) -> None:
+    def draw(self, renderer: RendererBase) -> None:
         with styled():  # tick labels are made while drawing
             for axis in (axis for axes in self.axes for axis in (axes.xaxis, axes.yaxis)):
                 if isinstance(axis.get_major_formatter(), LogFormatter):  # it would write mathematics
@@ -115,6 +128,12 @@ def new_figure(
     -------
     figure : Figure
     axes : Axes or array of Axes
+
+    Examples
+    --------
+    >>> figure, axes = new_figure(1, 2, sharey=True)
+    >>> len(axes)
+    2
     """
     figure = PlainFigure(figsize=(width, height or 0.5 + 2.1 * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
@@ -123,7 +142,28 @@ def new_figure(
 def add_legend(
     owner: Figure | Axes, handles: Sequence[Artist], labels: Sequence[object], **options: Any
 ) -> None:
-    """Add a legend of users' labels. Matplotlib's own would drop those that begin with an underscore."""
+    """Add a legend of users' labels. Matplotlib's own would drop those that begin with an underscore.
+
+    Parameters
+    ----------
+    owner : Figure or Axes
+    handles : sequence of artists
+    labels : sequence
+        One for each handle.
+    **options
+        For Matplotlib's ``legend``, such as ``loc``.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> figure, axes = new_figure()
+    >>> add_legend(axes, axes.plot([0, 1]), ["_root"])
+    >>> axes.get_legend().get_texts()[0].get_text()
+    '_root'
+    """
     legend = owner.legend(handles, ["-"] * len(handles), **options)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(printable(label, 56))
@@ -142,17 +182,49 @@ def figure_bytes(figure: Figure, kind: str, *, dpi: float = 300) -> bytes:
     return buffer.getvalue()
 
 
-def figure_format(path: str | PathLike[str]) -> str:
-    """The format that a figure's file name asks for. Raises `ValueError` if there is no such format."""
+def figure_format(path: StrPath) -> str:
+    """The format that a figure's file name asks for. Raises `ValueError` if there is no such format.
+
+    Parameters
+    ----------
+    path : path
+
+    Returns
+    -------
+    str
+        ``png``, ``svg`` or ``pdf``.
+
+    Examples
+    --------
+    >>> figure_format("ear.PDF")
+    'pdf'
+    """
     kind = Path(path).suffix[1:].lower()
     if kind not in FORMATS:
         raise ValueError(f"{path}: a figure's name must end in .png, .svg or .pdf")
     return kind
 
 
-def save_figure(figure: Figure, path: str | PathLike[str], *, dpi: float = 300) -> None:
+def save_figure(figure: Figure, path: StrPath, *, dpi: float = 300) -> None:
     """Save a figure as PNG, SVG or PDF, by the ending of `path`. The first save fixes its layout.
 
     The file is opened only once the figure has been drawn.
+
+    Parameters
+    ----------
+    figure : Figure
+    path : path
+    dpi : float
+        Of a PNG file, and of the images within the others.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     save_figure(new_figure()[0], Path(folder, "empty.svg"))
     """
     Path(path).write_bytes(figure_bytes(figure, figure_format(path), dpi=dpi))

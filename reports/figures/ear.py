@@ -22,16 +22,34 @@ Labels = Sequence[tuple[float, float, str]]
 
 
 class Sketch(NamedTuple):
-    """A rhythmogram and its events. A plain tuple will do, and the events may be left off."""
+    """A rhythmogram and its events. A plain tuple will do, and the events may be left off.
+
+    Attributes
+    ----------
+    times : array of shape (frames,), or None
+    widths : array of shape (widths,)
+        The filters' widths in seconds, rising.
+    values : array of shape (widths, frames), or None
+        With neither times nor values, the events are drawn alone.
+    ridges : sequence of (times, widths)
+        The points along each event's ridge.
+    parents : array of shape (events,)
+        The index of the event that each event merges into; -1 for a root.
+    scores : array of shape (events,)
+        Each event's prominence.
+
+    Examples
+    --------
+    >>> sketch = Sketch(np.arange(50) / 100, np.array([0.01, 0.1]), np.ones((2, 50)))
+    >>> ear_figure(sketches={"Rhythmogram": sketch}).axes[0].get_ylabel()
+    'Width (ms)'
+    """
 
     times: np.ndarray | None
     widths: np.ndarray
     values: np.ndarray | None
-    """(widths, frames). With neither times nor values, the events are drawn alone."""
     ridges: Sequence[tuple[np.ndarray, np.ndarray]] = ()
-    """The times and widths along each event's ridge."""
     parents: np.ndarray | Sequence[int] = ()
-    """The index of the event that each event merges into; -1 for a root."""
     scores: np.ndarray | Sequence[float] = ()
 
 
@@ -165,12 +183,23 @@ def _draw_tier(axes: Axes, name: str, labels: Labels, span: Span, inches: float)
 
 @dataclass(frozen=True)
 class EarView:
-    """One recording's panels. The fields are the arguments of `ear_figure`."""
+    """One recording's panels.
+
+    Attributes
+    ----------
+    waveform, fs, cochleagram, sketches, tiers, start, title
+        The arguments of `ear_figure`.
+
+    Examples
+    --------
+    >>> EarView(np.zeros(4000), 8000, start=2.0).span
+    (2.0, 2.5)
+    """
 
     waveform: np.ndarray | None = None
     fs: float | None = None
     cochleagram: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
-    sketches: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    sketches: Mapping[str, tuple] = field(default_factory=dict)
     tiers: Mapping[str, Labels] = field(default_factory=dict)
     start: float = 0.0
     title: str | None = None
@@ -221,7 +250,24 @@ def _draw_view(owner: SubFigure, view: EarView, inches: float, alone: bool) -> N
 
 @styled()
 def side_by_side(views: Sequence[EarView], *, width: float | None = None) -> Figure:
-    """Recordings in columns, each drawn as by `ear_figure` and about as wide as it is long."""
+    """Recordings in columns, each drawn as by `ear_figure` and about as wide as it is long.
+
+    Parameters
+    ----------
+    views : sequence of EarView
+    width : float, optional
+        As for `ear_figure`.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = side_by_side([EarView(np.zeros(4000), 8000), EarView(np.zeros(2000), 8000)])
+    >>> len(figure.subfigs)
+    2
+    """
     seconds = np.array([view.span[1] - view.span[0] for view in views])
     width = width or float(np.clip(3 * seconds.sum(), PAGE_WIDTH, 2 * PAGE_WIDTH))
     inches = 0.7 + (width - 0.7 * len(views)) * np.maximum(seconds / seconds.sum(), 0.5 / len(views))
@@ -238,7 +284,7 @@ def ear_figure(
     fs: float | None = None,
     *,
     cochleagram: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
-    sketches: Mapping[str, tuple[Any, ...]] | None = None,
+    sketches: Mapping[str, tuple] | None = None,
     tiers: Mapping[str, Labels] | None = None,
     start: float = 0.0,
     title: str | None = None,
@@ -263,6 +309,16 @@ def ear_figure(
     title : str, optional
     width : float, optional
         In inches. By default a page's width, and up to twice that for a long stretch.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = ear_figure(np.zeros(4000), 8000, tiers={"words": [(0.1, 0.4, "mistake")]})
+    >>> [axes.get_ylabel() for axes in figure.axes]
+    ['Waveform', 'words']
     """
     view = EarView(waveform, fs, cochleagram, sketches or {}, tiers or {}, start, title)
     return side_by_side([view], width=width)

@@ -1,12 +1,14 @@
 """The figures of the ideal-compensator thesis (Knutsen 2021) and the social-cues paper (Wilbanks)."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from ..text import printable
@@ -16,7 +18,7 @@ _GAIN, _LOSS, _NEUTRAL = COLOURS[0], COLOURS[5], "#bbbbbb"
 _MANY = 2000  # marks; more are drawn as an image, to keep vector files small
 
 
-def _density(axes: Any, values: Any, colour: str) -> Any:
+def _density(axes: Axes, values: ArrayLike, colour: str) -> Line2D:
     """A Gaussian kernel density with Silverman's bandwidth."""
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
@@ -31,11 +33,13 @@ def _density(axes: Any, values: Any, colour: str) -> Any:
     return axes.plot(centres, heights, color=colour)[0]
 
 
-def _grid(panels: int, **options: Any) -> tuple[Figure, list[Any]]:
+def _grid(panels: int) -> tuple[Figure, list[Axes]]:
     columns = min(panels, 4)
     rows = -(-panels // columns)
-    width = PAGE_WIDTH * max(columns, 2) / 4
-    figure, axes = new_figure(rows, columns, width=width, height=0.8 + 1.45 * rows, squeeze=False, **options)
+    width, height = PAGE_WIDTH * max(columns, 2) / 4, 0.8 + 1.45 * rows
+    figure, axes = new_figure(
+        rows, columns, width=width, height=height, squeeze=False, sharex=True, sharey=True
+    )
     for spare in axes.flat[panels:]:
         spare.remove()
     for each in axes.flat[:panels]:
@@ -44,7 +48,7 @@ def _grid(panels: int, **options: Any) -> tuple[Figure, list[Any]]:
 
 
 @styled()
-def class_densities(panels: Mapping[str, Any], labels: Any, xlabel: str) -> Figure:
+def class_densities(panels: Mapping[str, ArrayLike], labels: ArrayLike, xlabel: str) -> Figure:
     """Each class's density of a cue, in one panel for each version of the cue, all on one scale."""
     labels, width = np.asarray(labels), PAGE_WIDTH if len(panels) > 1 else 4
     figure, axes = new_figure(1, len(panels), width=width, height=2.4, sharey=True, squeeze=False)
@@ -64,7 +68,7 @@ def class_densities(panels: Mapping[str, Any], labels: Any, xlabel: str) -> Figu
 @styled()
 def offset_densities(draws: pd.DataFrame, estimates: pd.Series) -> Figure:
     """The posterior of one talker's offset in each context (the columns), and the pipeline's estimate."""
-    figure, axes = _grid(draws.shape[1], sharex=True, sharey=True)
+    figure, axes = _grid(draws.shape[1])
     lines = []
     for panel, context in zip(axes, draws.columns, strict=True):
         lines = [_density(panel, draws[context], COLOURS[0])]
@@ -80,7 +84,7 @@ def offset_densities(draws: pd.DataFrame, estimates: pd.Series) -> Figure:
 @styled()
 def compensated_against_centred(tokens: pd.DataFrame) -> Figure:
     """One panel for each `context`, with the tokens' `compensated` and `centred` values by `label`."""
-    figure, axes = _grid(tokens["context"].nunique(), sharex=True, sharey=True)
+    figure, axes = _grid(tokens["context"].nunique())
     classes, marks = sorted(tokens["label"].unique()), []
     for panel, (context, rows) in zip(axes, tokens.groupby("context"), strict=True):
         panel.axline((0, 0), slope=1, color=_NEUTRAL, linewidth=0.8)
@@ -103,7 +107,7 @@ def _swarm(values: np.ndarray) -> np.ndarray:
 
 
 @styled()
-def token_posteriors(before: Any, after: Any, names: tuple[str, str]) -> Figure:
+def token_posteriors(before: pd.Series, after: pd.Series, names: tuple[str, str]) -> Figure:
     """Each token's probability of its true class under two models: the means, changes and decisions."""
     y = np.stack([before, after], axis=1)
     x = np.stack([_swarm(y[:, 0]), 1 + _swarm(y[:, 1])], axis=1)
@@ -111,7 +115,7 @@ def token_posteriors(before: Any, after: Any, names: tuple[str, str]) -> Figure:
     change, turned = y[:, 1] - y[:, 0], np.diff((y > 0.5).astype(int))[:, 0]
     many = len(y) > _MANY
 
-    def dots(panel: Any, rows: Any, colour: str) -> Any:
+    def dots(panel: Axes, rows: np.ndarray | slice, colour: str) -> Line2D:
         return panel.plot(x[rows].ravel(), y[rows].ravel(), "o", ms=1.8, mew=0, c=colour, rasterized=many)[0]
 
     dots(axes[0], slice(None), COLOURS[4])
@@ -121,7 +125,7 @@ def token_posteriors(before: Any, after: Any, names: tuple[str, str]) -> Figure:
     for rows, colour, word in ((change > 0, _GAIN, "Rose"), (change <= 0, _LOSS, "Fell")):
         if rows.any():
             strength = np.clip(np.abs(change[rows]) * min(1, 300 / len(y)), 0.01, 1)
-            lines: Any = np.stack([x[rows], y[rows]], axis=2)
+            lines = list(np.stack([x[rows], y[rows]], axis=2))
             axes[1].add_collection(
                 LineCollection(lines, colors=colour, lw=0.5, alpha=strength, rasterized=many)
             )

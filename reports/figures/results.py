@@ -1,7 +1,6 @@
 """Figures of classification results: bars by speaker, ROC and calibration curves, and confusions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,6 @@ Curves = Mapping[str, tuple[ArrayLike, ArrayLike]]
 _MOST_BARS = 64  # in one panel, side by side
 _MOST_NAMES = 60  # along one axis
 _MOST_COUNTS = 16  # classes whose confusions are printed as numbers
-_GUIDE: dict[str, Any] = {"color": "#555555", "linewidth": 0.7, "linestyle": (0, (4, 3))}
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (2.5, 1.5)))
 
 
@@ -33,7 +31,7 @@ def _name_columns(axes: Axes, names: Sequence[object], inches: float) -> None:
     labels = [printable(name, 22) for name in names[::step]]
     crowded = max(map(len, labels)) * len(labels) * 0.075 > inches
     size = 6.5 if len(labels) > 40 else 8
-    axes.set_xticks(range(0, len(names), step), labels, rotation=90 * crowded, fontsize=size)
+    axes.set_xticks(range(0, len(names), step), labels, rotation=90 if crowded else 0, fontsize=size)
     axes.tick_params(axis="x", length=0)
 
 
@@ -73,6 +71,17 @@ def grouped_bars(
     chance : float, optional
         Marks the first value as a proportion: its axis runs from 0 to 1, with a line at this level.
     title : str, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"speaker": ["a", "b"], "model": "rvm", "auc": [0.8, 0.9]})
+    >>> figure = grouped_bars(table, group="speaker", series="model", values={"auc": "AUC"}, chance=0.5)
+    >>> figure.axes[0].get_ylabel()
+    'AUC'
     """
     if table.empty:
         raise ValueError("there are no scores to draw")
@@ -102,7 +111,7 @@ def grouped_bars(
                     axes.sharey(block[0])
             if number == 0 and chance is not None:
                 axes.set_ylim(0, 1)
-                axes.axhline(chance, **_GUIDE)
+                axes.axhline(chance, color="#555555", linewidth=0.7, linestyle=(0, (4, 3)))
     bottom = panels[-1, 0]
     bottom.set(xlim=(-0.6, len(groups) - 0.4), xlabel=printable(group, 60))
     _name_columns(bottom, groups, width - 0.8)
@@ -152,6 +161,16 @@ def roc_curves(curves: Curves, *, title: str | None = None) -> Figure:
         Whether each token is of the positive class, and its score for that class. For several
         classes, give both as (tokens, classes) arrays: all the one-against-rest decisions are pooled.
     title : str, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = roc_curves({"rvm": ([False, True, True], [0.2, 0.6, 0.9])})
+    >>> figure.axes[0].get_ylabel()
+    'Hit rate'
     """
     lines = {}
     for name, pair in curves.items():
@@ -176,6 +195,16 @@ def calibration_curves(curves: Curves, *, bins: int = 10, title: str | None = No
     bins : int
         Bins of equal width. One with fewer than ten tokens is joined to its neighbour.
     title : str, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = calibration_curves({"rvm": ([False, True, True], [0.2, 0.6, 0.9])})
+    >>> figure.axes[0].get_xlabel()
+    'Predicted probability'
     """
     lines = {}
     for name, pair in curves.items():
@@ -205,6 +234,16 @@ def confusion_matrix(
     classes : sequence, optional
         The order of rows and columns. By default, all the labels, sorted.
     title : str, optional
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = confusion_matrix(["s", "s", "ʃ"], ["s", "ʃ", "ʃ"])
+    >>> [text.get_text() for text in figure.axes[0].texts]
+    ['1', '1', '0', '1']
     """
     truth, predicted = np.asarray(truth), np.asarray(predicted)
     names = sorted({*pd.unique(truth), *pd.unique(predicted)}) if classes is None else list(classes)
@@ -227,8 +266,10 @@ def confusion_matrix(
     axes.set(xlabel="Predicted", ylabel="Actual", title=printable(title or "", 60))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    for row, column in np.argwhere(counts >= (size > 4)) if size <= _MOST_COUNTS else ():
+    if size > _MOST_COUNTS:
+        return figure
+    for row, column in np.argwhere(counts >= (1 if size > 4 else 0)):  # zeros would crowd a larger matrix
         colour = "white" if shares[row, column] > 0.55 else "#222222"
-        place: dict[str, Any] = {"ha": "center", "va": "center", "in_layout": False}
-        axes.text(column, row, str(counts[row, column]), color=colour, size=9 if size <= 6 else 7, **place)
+        text = axes.text(column, row, str(counts[row, column]), ha="center", va="center", in_layout=False)
+        text.set(color=colour, size=9 if size <= 6 else 7)
     return figure

@@ -4,10 +4,17 @@ import pytest
 import soundfile
 from scipy import signal
 
+from cochlearn.benchmarks.studies.columns import Columns
 from cochlearn.benchmarks.studies.social import study as social
+from cochlearn.benchmarks.studies.syntax import data as durations
 from cochlearn.benchmarks.studies.syntax import study as syntax
-from cochlearn.benchmarks.studies.syntax.data import read_durations
-from cochlearn.corpora import Interval, Tier, synthetic_syntax, write_textgrid
+from cochlearn.corpora import Interval, Selection, Tier, synthetic_syntax, write_textgrid
+from cochlearn.evaluation.talkers import TalkerFolds
+from cochlearn.runtime.options import Run
+
+
+def read_durations(source, name, **selection):
+    return durations.read_durations(source, name, Selection(**selection), Columns())
 
 
 def record(path, samples, **tiers):
@@ -48,13 +55,13 @@ def test_a_users_table_in_any_unit(tmp_path):
     for values in (table.pop("vowel_ms"), np.exp(expected), expected):
         table.assign(Duration=values.where(table.index > 0)).to_csv(tmp_path / "t.csv", sep=";", index=False)
         found = read_durations(tmp_path / "t.csv", "t.csv")
-        np.testing.assert_allclose(found.tokens.log_duration, expected[1:])
-        assert found.skipped.reason.tolist() == ["no positive duration"] and not found.synthetic
+        np.testing.assert_allclose(found.corpus.tokens.log_duration, expected[1:])
+        assert found.corpus.skipped.reason.tolist() == ["no positive duration"] and not found.synthetic
     with pytest.raises(ValueError, match=r"t\.csv: the study needs a column called one of duration"):
         read_durations(table, "t.csv")
 
 
-def test_stem_vowels_come_from_textgrids(tmp_path):
+def test_stem_vowels_come_from_textgrids(tmp_path, tmp_path_factory):
     silence = np.zeros(16000)
     for speaker in "ab":
         for verb, after, vowel in [("Attacking", "him", 0.1), ("attacked", "by", 0.15), ("here", "now", 0.1)]:
@@ -69,10 +76,18 @@ def test_stem_vowels_come_from_textgrids(tmp_path):
             ]
             record(tmp_path / speaker / f"{verb}.wav", silence, words=words, phones=phones)
     found = read_durations(tmp_path, tmp_path)
-    found.tokens["seconds"] = np.exp(found.tokens.pop("log_duration")).round(3)
+    found.corpus.tokens["seconds"] = np.exp(found.corpus.tokens.pop("log_duration")).round(3)
     expected = [[speaker, "AE", *rest] for speaker in "ab" for rest in (["active", 0.1], ["passive", 0.15])]
-    assert sorted(found.tokens.to_numpy().tolist()) == expected
-    assert found.skipped.reason.tolist() == ["no active or passive"] * 2
+    assert sorted(found.corpus.tokens.to_numpy().tolist()) == expected
+    assert found.corpus.skipped.reason.tolist() == ["no active or passive"] * 2
+
+    apart = tmp_path_factory.mktemp("annotations")
+    for grid in tmp_path.glob("*/*.TextGrid"):
+        (apart / grid.parent.name).mkdir(exist_ok=True)
+        grid.rename(apart / grid.parent.name / grid.name)
+    (apart / "rates.csv").write_text("speaker,context\na,fast\nb,slow\n")
+    found = read_durations(tmp_path, tmp_path, annotations=apart, join=apart / "rates.csv").corpus
+    assert sorted(found.tokens.context) == ["fast", "fast", "slow", "slow"] and len(found.skipped) == 2
 
 
 def test_social_study(tmp_path):
@@ -99,10 +114,54 @@ def test_social_study_from_recordings(tmp_path):
         pd.read_csv(tmp_path / "out/categories.csv").mean_hz, [5000, 3500, 5900, 4400], atol=150
     )
     assert "<m>" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    (corpus / "speakers.csv").rename(tmp_path / "people.csv")
+    assert "100.0% when inferring" in social.run(tmp_path / "out", data=corpus, join=tmp_path / "people.csv")
 
 
 def test_inferring_gender_is_as_good_as_being_told(data):
-    tokens = social.read_sibilants(data / "cues/librispeech_sibilants.csv", 1, None).tokens
+    tokens = social.read_sibilants(
+        data / "cues/librispeech_sibilants.csv", Selection(), Columns(), Run()
+    ).tokens
     told, inferred, even, wrong = social.held_out_accuracy(tokens).balanced_accuracy
     np.testing.assert_allclose([told, even, wrong], [0.909, 0.856, 0.701], atol=0.002)
     assert inferred > told - 0.02
+
+
+@pytest.mark.parametrize(("study", "context"), [("syntax", "v,half"), ("social", "half")])
+def test_a_study_is_told_which_columns_to_use(cochlearn, tmp_path, study, context):
+    table = synthetic_syntax.tokens().query("speaker <= 'S4' and pair <= 8")
+    table = table.rename(columns={"speaker": "who", "label": "kind", "vowel": "v", "vowel_ms": "x"})
+    table.assign(half=table.who > "S2", synthetic="no").to_csv(tmp_path / "t.csv", index=False)
+    options = ["--label", "kind", "--speaker", "who", "--cues", "x", "--context", context, "--no-pdf"]
+    done = cochlearn("reproduce", study, "--data", tmp_path / "t.csv", "-o", tmp_path / "out", *options)
+    assert done.returncode == 0, done.stderr
+    assert "held" in done.stderr and "synthetic" not in pd.read_csv(tmp_path / "out/summary.csv")
+    core = {"report.html", "summary.csv", "summary.md", "summary.tex", "skipped.csv", "settings.json"}
+    assert core <= {file.name for file in (tmp_path / "out").iterdir()}
+    assert {file.suffix for file in tmp_path.glob("out/figure*")} == {".png", ".svg"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("tipping --data . --tier words", "--tier does not apply to the tipping study"),
+        ("syntax --no-cache", "--no-cache does not apply"),
+        ("social --label phone", "--label is for your own tokens, so it needs --data"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(cochlearn, tmp_path, arguments, message):
+    done = cochlearn("reproduce", *arguments.split(), "-o", tmp_path / "out")
+    assert done.returncode == 1 and message in done.stderr
+
+
+@pytest.mark.parametrize("count", [3, 97])
+def test_talker_folds_deal_shuffled_talkers_in_turn(count):
+    talkers = np.tile(np.arange(count), 2)
+    expected = np.random.default_rng(5).permutation(count)[talkers] % 40
+    splitter = TalkerFolds(random_state=5)
+    folds = list(splitter.split(talkers, groups=talkers))
+    assert len(folds) == splitter.get_n_splits(groups=talkers) == min(count, 40)
+    for fold, (train, test) in enumerate(folds):
+        assert (expected[test] == fold).all() and (expected[train] != fold).all()
+    with pytest.raises(ValueError, match="groups"):
+        next(splitter.split(talkers))

@@ -3,9 +3,10 @@ import shutil
 import pandas as pd
 import pytest
 
+from cochlearn.benchmarks.studies.columns import Columns
 from cochlearn.benchmarks.studies.prefix import study as prefix
 from cochlearn.benchmarks.studies.prefix.corpus import prefix_corpus
-from cochlearn.corpora import load_tokens, synthetic_prefix
+from cochlearn.corpora import Selection, load_tokens, synthetic_prefix
 
 
 def read(folder, name):
@@ -95,7 +96,7 @@ def test_a_bare_table_with_other_class_names_runs_the_pooled_design(tokens, tmp_
 
 def test_a_folder_gives_the_same_tokens_by_table_tier_or_word_list(corpus, tokens, tmp_path):
     def listed(folder, **selection):
-        found = prefix_corpus(folder, selection).tokens
+        found = prefix_corpus(folder, Selection(**selection), Columns()).tokens
         return sorted(zip(found["speaker"], found["start"], found["end"], found["label"], strict=True))
 
     bare = shutil.copytree(corpus, tmp_path / "bare", ignore=shutil.ignore_patterns("*.csv"))
@@ -105,10 +106,16 @@ def test_a_folder_gives_the_same_tokens_by_table_tier_or_word_list(corpus, token
     assert listed(corpus) == listed(bare) == listed(bare, join=[tmp_path / "classes.csv"], phones=5)
 
 
+def test_the_class_and_the_speaker_may_be_named(tokens, tmp_path):
+    tokens.assign(initial=tokens["word"].str[0], who="me").to_csv(tmp_path / "mine.csv", index=False)
+    found = prefix_corpus(tmp_path / "mine.csv", Selection(), Columns(label="initial", speaker="who")).tokens
+    assert (set(found["label"]), set(found["speaker"])) == ({"d", "m"}, {"me"})
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda t: t.query("label == 'true'"), "only one class"),
+        (lambda t: t.query("label == 'true'"), "two classes.* only one"),
         (lambda t: t.drop(columns="label"), "label"),
         (lambda t: t.drop(columns="path"), "path"),
         (lambda t: t.groupby("label").head(2), "too few"),

@@ -49,7 +49,7 @@ def _hold_out(
         **{f"p.{name}": np.asarray(p)[truth] for name, p in zip(MODELS, probabilities, strict=True)},
     )
     offsets = posterior.summary(parameter="offset", talker=test["talker"].unique())
-    draws = posterior.draws["offset", shown].droplevel(["class", "cue"], axis=1)
+    draws = pd.DataFrame(posterior.draws["offset", shown]).droplevel(["class", "cue"], axis=1)
     return results, offsets.drop(columns=["parameter", "class", "cue"]), draws
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..benchmarks.studies.columns import Columns
+from ..benchmarks.studies.options import Columns, Setup
 from ..corpora.selection import Selection
 from ..runtime.options import Run
 from .command import Folder, Seed, command
@@ -28,13 +28,11 @@ def synth(
 @command(app)
 def reproduce(
     study: Literal["prefix", "tipping", "syntax", "social"],
+    setup: Setup,
     columns: Columns,
     selection: Selection,
     run: Run,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: results/STUDY.")] = None,
-    data: Annotated[Path | None, typer.Option(help="Run the study on your own data.")] = None,
-    seed: Seed = 0,
-    pdf: Annotated[bool, typer.Option(help="Write the figures as PDF, beside PNG and SVG.")] = True,
 ) -> None:
     """Run a published study, and write its tables, figures and report.html.
 
@@ -50,9 +48,9 @@ def reproduce(
             flag = f"--{'no-' if value is False else ''}{name.replace('_', '-')}"
             if name not in inspect.signature(run_study).parameters:
                 raise ValueError(f"{flag} does not apply to the {study} study")
-            if data is None and group is not run:
+            if setup.data is None and group is not run:
                 raise ValueError(f"{flag} is for your own tokens, so it needs --data")
             given[name] = value
-    for line in run_study(output, data=data, seed=seed, pdf=pdf, **given).splitlines():
+    for line in run_study(output, setup, **given).splitlines():
         say(line)
     say(f"Wrote {output / 'report.html'}")

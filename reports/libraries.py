@@ -3,18 +3,6 @@
 import platform
 from importlib.metadata import version
 
-_PACKAGES = (
-    "cochlearn",
-    "numpy",
-    "scipy",
-    "numba",
-    "scikit-learn",
-    "pandas",
-    "soxr",
-    "librosa",
-    "sklearn-rvm",
-)
-
 
 def versions() -> dict[str, str]:
     """The versions of Python, of cochlearn and of the libraries that can change a result.
@@ -28,4 +16,5 @@ def versions() -> dict[str, str]:
     >>> list(versions())[:3]
     ['python', 'cochlearn', 'numpy']
     """
-    return {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+    used = ["numpy", "scipy", "numba", "scikit-learn", "pandas", "soxr", "librosa", "sklearn-rvm"]
+    return {"python": platform.python_version(), **{name: version(name) for name in ["cochlearn", *used]}}

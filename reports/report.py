@@ -213,9 +213,8 @@ class Report:
         table = table[[*table.columns.drop("reason").drop("annotation", errors="ignore")[:4], "reason"]]
         commonest = table["reason"].value_counts().head(5)
         self.bullets(f"{counted(count, 'token')}: {reason}." for reason, count in commonest.items())
-        return self.table(
-            table, f"{counted(len(frame), 'token')} could not be used; see skipped.csv.", max_rows=10
-        )
+        caption = f"{counted(len(frame), 'token')} could not be used; see skipped.csv."
+        return self.table(table, caption, max_rows=10)
 
     def settings(self, mapping: Mapping[str, object]) -> Self:
         """Write `mapping` and the libraries' `versions` as settings.json, and add a line of the versions."""
@@ -253,6 +252,5 @@ class Report:
 
     def _repr_html_(self) -> str:
         # In a frame, the page's style cannot leak into the notebook.
-        return (
-            f'<iframe srcdoc="{html.escape(self.html())}" style="width:100%;height:42em;border:0"></iframe>'
-        )
+        page = html.escape(self.html())
+        return f'<iframe srcdoc="{page}" style="width:100%;height:42em;border:0"></iframe>'

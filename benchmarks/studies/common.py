@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ...corpora import Corpus, find_column
-from ...corpora.columns import usual_column
+from ...corpora.columns import is_synthetic, usual_column
 from ...reports import Report
 from ...runtime import StrPath
 from ...runtime.skipped import none_skipped, set_aside
 from ...runtime.wording import listing
+from .options import Setup
 
 
 def chosen_column(table: pd.DataFrame, name: str | None, usual: Sequence[str], source: StrPath) -> str | None:
@@ -38,6 +39,8 @@ def usable(corpus: Corpus, tokens: pd.DataFrame, faults: Mapping[str, pd.Series]
     """The `tokens`, made row by row from the corpus's, that have none of the faults. The rest are skipped."""
     reasons = np.select([fault.to_numpy(bool) for fault in faults.values()], list(faults), "")
     kept, skipped = set_aside(corpus.tokens, reasons, corpus.skipped)
+    if "synthetic" not in tokens and is_synthetic(corpus.tokens):
+        tokens = tokens.assign(synthetic="yes")
     return replace(corpus, tokens=tokens.loc[kept.index].reset_index(drop=True), skipped=skipped)
 
 
@@ -49,10 +52,9 @@ def two_values(values: pd.Series, what: str, source: StrPath) -> list[str]:
     return found
 
 
-def finish(
-    report: Report, output: StrPath, settings: Mapping[str, object], corpus: Corpus | None, pdf: bool
-) -> list[str]:
+def finish(report: Report, output: StrPath, setup: Setup, corpus: Corpus | None, **settings: object) -> str:
     """End the report and write it. Returns a line for the terminal if tokens were skipped."""
     skipped, inputs = (corpus.skipped, corpus.inputs) if corpus else (none_skipped(), ())
-    report.skipped(skipped).heading("Settings").settings(settings).write(output, inputs, pdf=pdf)
-    return [f"Skipped {len(skipped):,}; skipped.csv gives the reasons."] if len(skipped) else []
+    report.skipped(skipped).heading("Settings").settings({"data": setup.data, "seed": setup.seed, **settings})
+    report.write(output, inputs, pdf=setup.pdf)
+    return f"Skipped {len(skipped):,}; skipped.csv gives the reasons." if len(skipped) else ""

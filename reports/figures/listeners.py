@@ -121,26 +121,21 @@ def token_posteriors(before: pd.Series, after: pd.Series, names: tuple[str, str]
     dots(axes[0], slice(None), COLOURS[4])
     error = 1.96 * y.std(axis=0) / np.sqrt(len(y))
     mean = axes[0].errorbar([0, 1], y.mean(axis=0), error, fmt="o", ms=3, color=COLOURS[6], capsize=6)
-    legends = [([mean], ["Mean, 95% interval"]), ([], []), ([], [])]
+    changes, decisions = {}, {}
     for rows, colour, word in ((change > 0, _GAIN, "Rose"), (change <= 0, _LOSS, "Fell")):
         if rows.any():
-            strength = np.clip(np.abs(change[rows]) * min(1, 300 / len(y)), 0.01, 1)
+            alpha = np.clip(np.abs(change[rows]) * min(1, 300 / len(y)), 0.01, 1)
             lines = list(np.stack([x[rows], y[rows]], axis=2))
-            axes[1].add_collection(
-                LineCollection(lines, colors=colour, lw=0.5, alpha=strength, rasterized=many)
-            )
-        legends[1][0].append(dots(axes[1], rows, colour))
-        legends[1][1].append(f"{word} ({rows.sum()})")
+            axes[1].add_collection(LineCollection(lines, colors=colour, lw=0.5, alpha=alpha, rasterized=many))
+        changes[f"{word} ({rows.sum()})"] = dots(axes[1], rows, colour)
     for sign, colour, word in ((0, _NEUTRAL, "Same"), (1, _GAIN, "Now right"), (-1, _LOSS, "Now wrong")):
-        legends[2][0].append(dots(axes[2], turned == sign, colour))
-        legends[2][1].append(f"{word} ({(turned == sign).sum()})")
-    for panel, title, legend in zip(
-        axes, ["a. Posteriors", "b. Changes", "c. Decisions"], legends, strict=True
-    ):
+        decisions[f"{word} ({(turned == sign).sum()})"] = dots(axes[2], turned == sign, colour)
+    keys = {"a. Posteriors": {"Mean, 95% interval": mean}, "b. Changes": changes, "c. Decisions": decisions}
+    for panel, (title, marks) in zip(axes, keys.items(), strict=True):
         panel.axhline(0.5, color=COLOURS[6], linestyle="--", linewidth=0.6)
         panel.set(title=title, xlim=(-0.5, 1.5), ylim=(-0.02, 1.02), xticks=[0, 1], xticklabels=names)
         scale = 1 if panel is axes[0] else 3
-        add_legend(panel, *legend, loc="upper center", bbox_to_anchor=(0.5, -0.1), markerscale=scale)
+        panel.legend(marks.values(), marks, loc="upper center", bbox_to_anchor=(0.5, -0.1), markerscale=scale)
     axes[0].set_ylabel("Probability of the true class")
     return figure
 
@@ -148,9 +143,8 @@ def token_posteriors(before: pd.Series, after: pd.Series, names: tuple[str, str]
 @styled()
 def cue_curves(panels: Mapping[str, pd.DataFrame], xlabel: str) -> Figure:
     """Curves over a cue, in stacked panels named by their y axes. The cue is each table's index."""
-    figure, axes = new_figure(
-        len(panels), width=5.6, height=0.6 + 1.8 * len(panels), sharex=True, squeeze=False
-    )
+    height = 0.6 + 1.8 * len(panels)
+    figure, axes = new_figure(len(panels), width=5.6, height=height, sharex=True, squeeze=False)
     for panel, (ylabel, curves) in zip(axes.flat, panels.items(), strict=True):
         lines = [
             panel.plot(curves.index, curves.iloc[:, i], linestyle=("-", "--", "-.", ":")[i % 4])[0]

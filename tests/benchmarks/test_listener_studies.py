@@ -4,17 +4,18 @@ import pytest
 import soundfile
 from scipy import signal
 
-from cochlearn.benchmarks.studies.columns import Columns
+from cochlearn.benchmarks.studies.options import Columns, Setup
 from cochlearn.benchmarks.studies.social import study as social
 from cochlearn.benchmarks.studies.syntax import data as durations
 from cochlearn.benchmarks.studies.syntax import study as syntax
 from cochlearn.corpora import Interval, Selection, Tier, synthetic_syntax, write_textgrid
+from cochlearn.corpora.columns import is_synthetic
 from cochlearn.evaluation.talkers import TalkerFolds
 from cochlearn.runtime.options import Run
 
 
-def read_durations(source, name, **selection):
-    return durations.read_durations(source, name, Selection(**selection), Columns())
+def read_durations(source, **selection):
+    return durations.read_durations(Setup(source), Selection(**selection), Columns())[0]
 
 
 def record(path, samples, **tiers):
@@ -34,7 +35,7 @@ def test_the_synthetic_set_has_the_thesis_design(tmp_path):
     assert len(table) == 448 and "synthetic" in table
     np.testing.assert_array_equal(table.vowel_ms, synthetic_syntax.tokens(3).vowel_ms)
     assert not table.vowel_ms.equals(synthetic_syntax.tokens(4).vowel_ms)
-    assert read_durations(tmp_path, tmp_path).synthetic
+    assert is_synthetic(read_durations(tmp_path).tokens)
 
 
 def test_syntax_study(tmp_path):
@@ -54,11 +55,12 @@ def test_a_users_table_in_any_unit(tmp_path):
     table = table.rename(columns={"speaker": "Talker", "label": "Voice"})
     for values in (table.pop("vowel_ms"), np.exp(expected), expected):
         table.assign(Duration=values.where(table.index > 0)).to_csv(tmp_path / "t.csv", sep=";", index=False)
-        found = read_durations(tmp_path / "t.csv", "t.csv")
-        np.testing.assert_allclose(found.corpus.tokens.log_duration, expected[1:])
-        assert found.corpus.skipped.reason.tolist() == ["no positive duration"] and not found.synthetic
+        found = read_durations(tmp_path / "t.csv")
+        np.testing.assert_allclose(found.tokens.log_duration, expected[1:])
+        assert found.skipped.reason.tolist() == ["no positive duration"] and not is_synthetic(found.tokens)
+    table.to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(ValueError, match=r"t\.csv: the study needs a column called one of duration"):
-        read_durations(table, "t.csv")
+        read_durations(tmp_path / "t.csv")
 
 
 def test_stem_vowels_come_from_textgrids(tmp_path, tmp_path_factory):
@@ -75,18 +77,18 @@ def test_stem_vowels_come_from_textgrids(tmp_path, tmp_path_factory):
                 ("AY1", 0.2),
             ]
             record(tmp_path / speaker / f"{verb}.wav", silence, words=words, phones=phones)
-    found = read_durations(tmp_path, tmp_path)
-    found.corpus.tokens["seconds"] = np.exp(found.corpus.tokens.pop("log_duration")).round(3)
+    found = read_durations(tmp_path)
+    found.tokens["seconds"] = np.exp(found.tokens.pop("log_duration")).round(3)
     expected = [[speaker, "AE", *rest] for speaker in "ab" for rest in (["active", 0.1], ["passive", 0.15])]
-    assert sorted(found.corpus.tokens.to_numpy().tolist()) == expected
-    assert found.corpus.skipped.reason.tolist() == ["no active or passive"] * 2
+    assert sorted(found.tokens.to_numpy().tolist()) == expected
+    assert found.skipped.reason.tolist() == ["no active or passive"] * 2
 
     apart = tmp_path_factory.mktemp("annotations")
     for grid in tmp_path.glob("*/*.TextGrid"):
         (apart / grid.parent.name).mkdir(exist_ok=True)
         grid.rename(apart / grid.parent.name / grid.name)
     (apart / "rates.csv").write_text("speaker,context\na,fast\nb,slow\n")
-    found = read_durations(tmp_path, tmp_path, annotations=apart, join=apart / "rates.csv").corpus
+    found = read_durations(tmp_path, annotations=apart, join=apart / "rates.csv")
     assert sorted(found.tokens.context) == ["fast", "fast", "slow", "slow"] and len(found.skipped) == 2
 
 

@@ -3,7 +3,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from cochlearn.benchmarks.studies.columns import Columns
+from cochlearn.benchmarks.studies.options import Columns
 from cochlearn.benchmarks.studies.prefix import study as prefix
 from cochlearn.benchmarks.studies.prefix.corpus import prefix_corpus
 from cochlearn.corpora import Selection, load_tokens, synthetic_prefix
@@ -83,7 +83,7 @@ def test_a_speaker_with_too_few_tokens_counts_only_in_the_pool(tokens, tmp_path)
     assert (heard["per speaker"], heard["pooled"]) == ({"S1", "S2"}, {"S1", "S2", "S3"})
     reasons = read(tmp_path / "out", "skipped")["reason"].tolist()
     assert reasons == ["its class is neither pseudo nor true", "its speaker is blank"]
-    assert "is synthetic" not in page(tmp_path / "out")
+    assert "is synthetic" in page(tmp_path / "out")  # the recordings are named so
 
 
 def test_a_bare_table_with_other_class_names_runs_the_pooled_design(tokens, tmp_path):
@@ -134,3 +134,4 @@ def test_real_speech_has_too_few_tokens_a_speaker(data, tmp_path):
     assert "188 tokens used, 43 skipped" in prefix.run(tmp_path, data=data / "speech/misdis_read")
     assert "speaker-dependent models and its ANOVA over them could not be run" in page(tmp_path)
     assert set(read(tmp_path, "findings")["method"]) == {"bootstrap", "corrected t"}
+    assert "is synthetic" not in page(tmp_path)

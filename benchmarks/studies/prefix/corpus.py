@@ -9,8 +9,8 @@ import pandas as pd
 from ....corpora import Corpus, Selection, class_labels, find_column, load_corpus
 from ....corpora.columns import SPEAKER_COLUMNS
 from ....runtime import StrPath
-from ..columns import Columns
 from ..common import chosen_column, two_values, usable
+from ..options import Columns
 
 CLASSES = ("pseudo", "true")
 _TABLES = {f"{stem}.{kind}" for stem in ("tokens", "manifest") for kind in ("csv", "tsv", "xlsx")}

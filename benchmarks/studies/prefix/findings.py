@@ -14,6 +14,7 @@ from ....pipeline import Comparison, Extraction
 
 FOLDS = 5
 PER_SPEAKER, POOLED, NEW_WORDS = "per speaker", "pooled", "new words"
+_HOW = {PER_SPEAKER: "a model for each speaker", POOLED: "speakers pooled", NEW_WORDS: "words held out"}
 
 MODELS = {
     ("durations", "rvm"): "RVM",
@@ -108,22 +109,14 @@ class Study:
             for contrast in CONTRASTS:
                 test = tests[design, contrast.metric, contrast.first, contrast.second]
                 sign = (1 if test["estimate"] > 0 else -1) if test["p"] < 0.05 else 0
-                in_paper = contrast.simulation != "added"
-                rows.append(
-                    {
-                        "design": design,
-                        **{name: getattr(contrast, name) for name in Contrast._fields[:4]},
-                        "difference": test["estimate"],
-                        **{name: test[name] for name in ("ci_low", "ci_high", "method", "df")},
-                        "f": test["statistic"] ** (1 if test["method"] == "anova" else 2),
-                        "p": test["p"],
-                        "eta_squared": test["effect_size"],
-                        "outcome": _outcome(contrast, sign),
-                        "paper_f": contrast.paper_f,
-                        "paper_p": contrast.paper_p,
-                        "paper_outcome": _outcome(contrast, contrast.paper_sign) if in_paper else None,
-                    }
-                )
+                row = {"design": design} | {name: getattr(contrast, name) for name in Contrast._fields[:4]}
+                row["difference"] = test["estimate"]
+                row |= {name: test[name] for name in ("ci_low", "ci_high", "method", "df")}
+                row["f"] = test["statistic"] ** (1 if test["method"] == "anova" else 2)
+                row |= {"p": test["p"], "eta_squared": test["effect_size"]}
+                row |= {"outcome": _outcome(contrast, sign), "paper_f": contrast.paper_f}
+                paper = None if contrast.simulation == "added" else _outcome(contrast, contrast.paper_sign)
+                rows.append(row | {"paper_p": contrast.paper_p, "paper_outcome": paper})
         return pd.DataFrame(rows)
 
     @cached_property
@@ -143,12 +136,7 @@ class Study:
         claims = findings[findings["paper_p"] < 0.05]
         recurring = (claims["outcome"] == claims["paper_outcome"]).sum()
         share = ("None", "One", "Two", "Three", "All")[recurring]
-        how = {
-            PER_SPEAKER: "a model for each speaker",
-            POOLED: "speakers pooled",
-            NEW_WORDS: "words held out",
-        }
-        corpus, design = "the synthetic" if self.synthetic else "this", how[self.main_design]
+        corpus, design = "the synthetic" if self.synthetic else "this", _HOW[self.main_design]
         auc = scores["auc"]
         return (
             f"On {corpus} corpus, with {design}, the RVM has an AUC of {auc['RVM']:.2f} from segment "

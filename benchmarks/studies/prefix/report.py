@@ -92,14 +92,12 @@ def _add_overview(report: Report, study: Study) -> None:
     report.heading("Beside the paper")
     report.table(_beside_the_paper(study), caption, name="findings", formats=_FORMATS)
     report.heading("Scores").bullets(_DESIGNS[name] for name in study.comparisons)
+    remedy = "Holding words out needs a word column, with two or more words in each class."
+    if NEW_WORDS in study.comparisons:
+        remedy = "The new-words design shows how much that matters."
     report.paragraph(
         "The paper's folds share words: other tokens of a test word are in the training data, so a model can "
-        "score by recognising the word rather than the prefix. "
-        + (
-            "The new-words design shows how much that matters."
-            if NEW_WORDS in study.comparisons
-            else "Holding words out needs a word column, with two or more words in each class."
-        )
+        f"score by recognising the word rather than the prefix. {remedy}"
     )
     caption = (
         "Means over the test folds. p tests the AUC against chance, 0.5. Vectors are the training tokens "

@@ -13,12 +13,13 @@ from ....features import FeatureSettings
 from ....pipeline import Comparison, Extraction, compare, extract_features
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
-from ..columns import Columns
 from ..common import finish
+from ..options import Columns, Setup
 from .corpus import prefix_corpus
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
 from .report import make_report
 
+Named = Annotated[Columns, "label", "speaker"]
 AUDIO_SETS = ["prominence", "energy", "prominence_ncm", "sketch"]
 
 
@@ -56,41 +57,27 @@ def simulate(found: Extraction, seed: int, run: Run) -> dict[str, list[Compariso
 
 
 @takes_options
-def run(
-    output: StrPath,
-    *,
-    data: StrPath | None = None,
-    seed: int = 0,
-    pdf: bool = True,
-    columns: Annotated[Columns, "label", "speaker"],
-    selection: Selection,
-    run: Run,
-) -> str:
+def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run: Run) -> str:
     """Run the study, and write its tables, figures and report.html.
+
+    `data` is a token table or a folder of aligned recordings; by default, the synthetic corpus.
 
     Parameters
     ----------
     output : path
         A folder.
-    data : path, optional
-        A token table or a folder of aligned recordings. By default, the synthetic corpus.
-    seed : int
-        For the folds, and for the synthetic corpus.
-    pdf : bool
-        Write the figures as PDF, beside PNG and SVG.
 
     Returns
     -------
     str
         The result, in a few lines.
     """
+    data, seed, sets = setup.data, setup.seed, ["durations", *AUDIO_SETS]
     with TemporaryDirectory() as scratch:
         source = data or synthetic_prefix.write(scratch, seed=seed, progress=run.progress)
         corpus = prefix_corpus(source, selection, columns)
         run = run if data else replace(run, cache=False)
-        found = extract_features(
-            corpus, ["durations", *AUDIO_SETS], FeatureSettings(isolated=True), **vars(run)
-        )
+        found = extract_features(corpus, sets, FeatureSettings(isolated=True), **vars(run))
         try:
             comparisons = simulate(found, seed, run)
         except ValueError as error:
@@ -99,5 +86,5 @@ def run(
         report = make_report(study)
     origin = {"source": study.source if data else "synthetic", "selection": selection.given}
     settings = {name: [each.settings | origin for each in pair] for name, pair in comparisons.items()}
-    finish(report, output, settings, replace(corpus, skipped=found.skipped), pdf)
+    finish(report, output, setup, replace(corpus, skipped=found.skipped), **settings)
     return study.brief()

@@ -17,8 +17,8 @@ from ....reports.figures.listeners import cue_curves
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
 from ....runtime.types import Floats
-from ..columns import Columns
 from ..common import chosen_column, finish, joined_columns, needed_column, two_values, usable
+from ..options import Columns, Setup
 
 Belief = Mapping[str, float] | None
 
@@ -47,9 +47,7 @@ def read_sibilants(source: StrPath, selection: Selection, columns: Columns, run:
         if not selection.join and (speakers := Path(source, "speakers.csv")).is_file():
             selection = replace(selection, join=speakers)
         if not selection.join and not selection.names:
-            raise ValueError(
-                f"{source}: add speakers.csv, with the columns speaker and gender, or use --join"
-            )
+            raise ValueError(f"{source}: add speakers.csv, with speaker and gender, or use --join")
         selection = replace(selection, tier=selection.tier or "phones", match=selection.match or _SIBILANTS)
     corpus = load_corpus(source, **vars(selection))
     label = needed_column(corpus.tokens, columns.label, LABEL_COLUMNS, source, "--label")
@@ -68,7 +66,6 @@ def read_sibilants(source: StrPath, selection: Selection, columns: Columns, run:
             "group": groups.str.strip().str.casefold(),
             "label": class_labels(table, label, source),
             "cog": numeric_column(table, cue, source),
-            "synthetic": is_synthetic(table),
         }
     )
     faults = {f"no {label}": tokens["label"] == "", f"no {group}": tokens["group"] == ""}
@@ -108,46 +105,31 @@ def _boundary(listener: MixtureListener, belief: Belief = None) -> float:
 
 
 @takes_options
-def run(
-    output: StrPath,
-    *,
-    data: StrPath | None = None,
-    seed: int = 0,
-    pdf: bool = True,
-    columns: Columns,
-    selection: Selection,
-    run: Run,
-) -> str:
+def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, run: Run) -> str:
     """Run the study, and write its tables, figures and report.html.
+
+    `data` is a table of sibilants (measured, or with `path`) or a folder of aligned recordings. By default
+    the study uses published means and standard deviations.
 
     Parameters
     ----------
     output : path
         A folder.
-    data : path, optional
-        A table of sibilants, measured or with `path`, or a folder of aligned recordings. By default,
-        published means and standard deviations.
-    seed : int
-        For the folds.
-    pdf : bool
-        Write the figures as PDF, beside PNG and SVG.
 
     Returns
     -------
     str
         The result, in a few lines.
     """
-    corpus = read_sibilants(data, selection, columns, run) if data else None
-    pooled_values, values = POOLED, BY_GENDER
+    corpus = read_sibilants(setup.data, selection, columns, run) if setup.data else None
+    overall, by_group = POOLED, BY_GENDER
     if corpus:
         cog = corpus.tokens.groupby("label")["cog"]
         cells = corpus.tokens.groupby(["group", "label"])["cog"]
-        pooled_values = {"means": cog.mean().to_dict(), "sds": cog.std().to_dict()}
-        values = {"means": cells.mean().unstack().to_dict(), "sds": cells.std().unstack().to_dict()}
-    pooled, listener = (
-        MixtureListener.from_parameters(v["means"], v["sds"]) for v in (pooled_values, values)
-    )
-    means, sds = pd.DataFrame(values["means"]), pd.DataFrame(values["sds"])
+        overall = {"means": cog.mean().to_dict(), "sds": cog.std().to_dict()}
+        by_group = {"means": cells.mean().unstack().to_dict(), "sds": cells.std().unstack().to_dict()}
+    pooled, listener = (MixtureListener.from_parameters(v["means"], v["sds"]) for v in (overall, by_group))
+    means, sds = pd.DataFrame(by_group["means"]), pd.DataFrame(by_group["sds"])
     high, group = means.mean().idxmax(), str(means.mean(axis=1).idxmax())  # in the paper, /s/ and female
     hz = np.linspace(max((means - 3.5 * sds).min().min(), 0), (means + 3.5 * sds).max().max(), 400)
     classes = listener.classes_.tolist()
@@ -163,7 +145,7 @@ def run(
         f"As the belief that the talker is {group} rises from 0 to 1, the boundary between the classes moves "
         f"from {edges[0]:.0f} to {edges[-1]:.0f} Hz."
     ]
-    synthetic = corpus is not None and bool(corpus.tokens["synthetic"].any())
+    synthetic = corpus is not None and is_synthetic(corpus.tokens)
     report = Report("Confidence in social cues", lines[0], None if corpus else ORIGIN, synthetic=synthetic)
     listeners = ["pooled", *(f"P({group}) = {p:g}" for p in BELIEFS)]
     table = pd.DataFrame({"listener": listeners, "boundary_hz": [_boundary(pooled), *edges]})
@@ -183,9 +165,8 @@ def run(
 
     report.heading("Categories by group")
     table = pd.DataFrame({"mean_hz": means.stack(), "sd_hz": sds.stack()}, dtype=float)
-    report.table(
-        table.reset_index(names=["group", "class"]), "The categories.", name="categories", formats=_FORMATS
-    )
+    table = table.reset_index(names=["group", "class"])
+    report.table(table, "The categories.", name="categories", formats=_FORMATS)
     each = {f"/{c}/, {g}": curves(listener.likelihood, {g: 1})[c] for c in classes for g in means.index}
     figure = cue_curves({"Density (per kHz)": 1000 * pd.DataFrame(each)}, _AXIS)
     report.figure(figure, "Each group's categories (the paper's figure 2).", name="figure2_groups")
@@ -201,18 +182,16 @@ def run(
     report.table(table, caption, name="boundaries", formats=_FORMATS)
 
     if corpus and corpus.tokens.groupby(["group", "label"])["talker"].nunique().min() > 1:
-        table = held_out_accuracy(corpus.tokens, seed)
+        table = held_out_accuracy(corpus.tokens, setup.seed)
         told, inferred, *_ = table["balanced_accuracy"]
         lines.append(
             f"On held-out talkers, balanced accuracy is {told:.1%} when told their group and "
             f"{inferred:.1%} when inferring it."
         )
         report.heading("Held-out talkers").paragraph(lines[-1])
-        formats = {"balanced_accuracy": ".1%", "accuracy": ".1%"}
-        report.table(
-            table, "By what the listener knows of the talker's group.", name="held_out", formats=formats
-        )
+        caption = "By what the listener knows of the talker's group."
+        report.table(table, caption, name="held_out", formats=dict.fromkeys(table.columns[1:], ".1%"))
     elif corpus:
         report.paragraph("No talkers were held out: that needs at least two in each group.")
-    settings = {"source": data or "published", "selection": selection.given, **vars(columns), "seed": seed}
-    return "\n".join([*lines, *finish(report, output, settings, corpus, pdf)])
+    lines.append(finish(report, output, setup, corpus, selection=selection.given, **vars(columns)))
+    return "\n".join(lines).strip()

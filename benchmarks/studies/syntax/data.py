@@ -1,33 +1,24 @@
 """The syntax study's tokens, from a table of durations or from aligned recordings of the sentences."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ....corpora import Corpus, Selection, class_labels, load_corpus, numeric_column
-from ....corpora.columns import SPEAKER_COLUMNS, is_synthetic, usual_column
+from ....corpora import Corpus, Selection, class_labels, load_corpus, numeric_column, synthetic_syntax
+from ....corpora.columns import SPEAKER_COLUMNS, usual_column
 from ....runtime import StrPath
 from ....runtime.skipped import set_aside
 from ....runtime.wording import listing
-from ..columns import Columns
 from ..common import chosen_column, joined_columns, needed_column, two_values, usable
+from ..options import Columns, Setup
 
 LABEL_COLUMNS = ("label", "syntax", "voice", "voicing", "class")
 CONTEXT_COLUMNS = ("context", "vowel", "phoneme", "phone")
 DURATION_COLUMNS = ("duration", "duration_ms", "vowel_ms", "duration_s")
 _AUXILIARIES = ["is", "are", "was", "were"]
 _VOWEL = r"[AEIOUaeiouæɑɒɐɔəɚɛɜɝɪʉʊʌ]"  # how one begins in ARPAbet or the IPA
-
-
-@dataclass(frozen=True)
-class Durations:
-    """The tokens of `corpus` have `talker`, `context`, `label` and `log_duration` (of seconds)."""
-
-    corpus: Corpus
-    description: str
-    synthetic: bool
 
 
 def stem_vowels(folder: StrPath, annotations: StrPath | None) -> Corpus:
@@ -56,24 +47,20 @@ def stem_vowels(folder: StrPath, annotations: StrPath | None) -> Corpus:
     return Corpus(tokens[[*keys, "start", "end", "word", "vowel", "label"]], skipped, corpus.inputs)
 
 
-def _listed(source: StrPath | pd.DataFrame, selection: Selection) -> Corpus:
+def _listed(source: StrPath, selection: Selection) -> Corpus:
     """A folder's tokens are its stem vowels, unless it has a table or the user selects intervals."""
-    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
-        return load_corpus(source, **vars(selection))
     if (table := Path(source, "tokens.csv")).is_file():
         return load_corpus(table, **vars(selection))
-    if selection.tier or selection.phones:
+    if selection.tier or selection.phones or not Path(source).is_dir():
         return load_corpus(source, **vars(selection))
-    return load_corpus(
-        stem_vowels(source, selection.annotations), **vars(replace(selection, annotations=None))
-    )
+    vowels = stem_vowels(source, selection.annotations)
+    return load_corpus(vowels, **vars(replace(selection, annotations=None)))
 
 
-def read_durations(
-    source: StrPath | pd.DataFrame, name: StrPath, selection: Selection, columns: Columns
-) -> Durations:
-    """Read a table, a folder that holds tokens.csv, or a folder of aligned recordings, called `name`."""
-    corpus = _listed(source, selection)
+def read_durations(setup: Setup, selection: Selection, columns: Columns) -> tuple[Corpus, str]:
+    """Tokens with `talker`, `context`, `label` and `log_duration` (of seconds), and a description of them."""
+    name = setup.data or "the synthetic set"
+    corpus = _listed(name, selection) if setup.data else load_corpus(synthetic_syntax.tokens(setup.seed))
     table = corpus.tokens
     talker = needed_column(table, columns.speaker, SPEAKER_COLUMNS, name, "--speaker")
     label = needed_column(table, columns.label, LABEL_COLUMNS, name, "--label")
@@ -109,4 +96,4 @@ def read_durations(
         f"{cue!r} (read as {unit}), and "
         + (f"the context is {listing(context)}." if context else "there is no context.")
     )
-    return Durations(corpus, description, is_synthetic(table))
+    return corpus, description

@@ -1,21 +1,21 @@
 """The ideal-compensator study (Knutsen 2021): active or passive, from the duration of the verb's vowel."""
 
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from ....classifiers import CentredListener, GaussianListener, IdealCompensator
-from ....corpora import Selection, synthetic_syntax
+from ....corpora import Selection
+from ....corpora.columns import is_synthetic
 from ....evaluation.talkers import TalkerFolds
 from ....reports import Report
 from ....reports.figures import listeners as figures
 from ....runtime import StrPath
-from ....runtime.options import Run, takes_options
+from ....runtime.options import takes_options
 from ....runtime.workers import map_tasks
-from ..columns import Columns
 from ..common import finish
+from ..options import Columns, Setup, Workers
 from .data import read_durations
 
 CUE = "log_duration"
@@ -28,9 +28,7 @@ _NOTICE = (
 )
 
 
-def _hold_out(
-    task: tuple[pd.DataFrame, pd.DataFrame, str, int],
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _hold_out(task: tuple[pd.DataFrame, pd.DataFrame, str, int]) -> tuple[pd.DataFrame, ...]:
     """One fold: its tokens' results, its offsets, and the draws of the `shown` talker's offsets."""
     train, test, shown, seed = task
     labels, cells = train["label"], {"talker": "talker", "context": "context", "priors": "uniform"}
@@ -69,40 +67,25 @@ def summarise(results: pd.DataFrame) -> pd.DataFrame:
 
 
 @takes_options
-def run(
-    output: StrPath,
-    *,
-    data: StrPath | None = None,
-    seed: int = 0,
-    pdf: bool = True,
-    columns: Columns,
-    selection: Selection,
-    run: Annotated[Run, "jobs", "scheduler", "progress"],
-) -> str:
+def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, run: Workers) -> str:
     """Run the study, and write its tables, figures and report.html.
+
+    `data` is a table of durations or a folder of aligned sentences; by default, the synthetic set.
 
     Parameters
     ----------
     output : path
         A folder.
-    data : path, optional
-        A table of durations or a folder of aligned sentences. By default, the synthetic set.
-    seed : int
-        For the folds, the sampler and the synthetic set.
-    pdf : bool
-        Write the figures as PDF, beside PNG and SVG.
 
     Returns
     -------
     str
         The result, in a few lines.
     """
-    found = read_durations(
-        data or synthetic_syntax.tokens(seed), data or "the synthetic set", selection, columns
-    )
-    tokens, shown = found.corpus.tokens, found.corpus.tokens["talker"].min()
-    folds = TalkerFolds(random_state=seed).split(tokens, groups=tokens["talker"])
-    tasks = [(tokens.iloc[train], tokens.iloc[test], shown, seed) for train, test in folds]
+    corpus, description = read_durations(setup, selection, columns)
+    tokens, shown, synthetic = corpus.tokens, corpus.tokens["talker"].min(), is_synthetic(corpus.tokens)
+    folds = TalkerFolds(random_state=setup.seed).split(tokens, groups=tokens["talker"])
+    tasks = [(tokens.iloc[train], tokens.iloc[test], shown, setup.seed) for train, test in folds]
     held_out, inferred, draws = zip(*map_tasks(_hold_out, tasks, run, "Holding out talkers"), strict=True)
     own_fold = next(fold for fold, rows in enumerate(held_out) if shown in set(rows["talker"]))
     centring = (-tokens.groupby(["talker", "context"])[CUE].mean()).rename("centring").reset_index()
@@ -110,18 +93,16 @@ def run(
     results["change"] = results["p.compensated"] - results["p.raw"]
 
     raw, centred, compensated, _ = summarise(results)["accuracy"]
-    name = "synthetic durations" if found.synthetic else Path(str(data)).name
+    name = "synthetic durations" if synthetic else Path(str(setup.data)).name
     lead = (
         f"With talkers held out, accuracy on {name} is "
         f"{raw:.1%} raw, {centred:.1%} centred and {compensated:.1%} compensated."
     )
-    report = Report(
-        "The ideal compensator", lead, _NOTICE if found.synthetic else None, synthetic=found.synthetic
-    )
-    _add_tables(report.paragraph(found.description), results, offsets)
+    report = Report("The ideal compensator", lead, _NOTICE if synthetic else None, synthetic=synthetic)
+    _add_tables(report.paragraph(description), results, offsets)
     _add_figures(report, results, offsets, draws[own_fold].iloc[:, :_SHOWN_CONTEXTS], shown)
-    settings = {"source": data or "synthetic", "selection": selection.given, **vars(columns), "seed": seed}
-    return "\n".join([lead, *finish(report, output, settings, found.corpus, pdf)])
+    skips = finish(report, output, setup, corpus, selection=selection.given, **vars(columns))
+    return f"{lead}\n{skips}".strip()
 
 
 def _add_tables(report: Report, results: pd.DataFrame, offsets: pd.DataFrame) -> None:
@@ -136,12 +117,8 @@ def _add_tables(report: Report, results: pd.DataFrame, offsets: pd.DataFrame) ->
     by_talker = {talker: summarise(rows)["accuracy"] for talker, rows in results.groupby("talker")}
     talkers = pd.DataFrame(by_talker).T.set_axis(list(MODELS), axis=1).reset_index(names="talker")
     summary, changes = summarise(results), results.drop(columns="raw")
-    for name, table in {
-        "summary": summary,
-        "talkers": talkers,
-        "changes": changes,
-        "offsets": offsets,
-    }.items():
+    tables = {"summary": summary, "talkers": talkers, "changes": changes, "offsets": offsets}
+    for name, table in tables.items():
         report.data(name, table.assign(data="synthetic") if report.synthetic else table)
     percent = dict.fromkeys(["accuracy", "variance_reduction", *MODELS], ".1%")
     caption = "The mean posterior is that of the true class; variance is within classes."

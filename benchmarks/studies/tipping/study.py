@@ -1,7 +1,6 @@
 """Tipping's (2001) table of test error and decision vectors for the SVM and the RVM."""
 
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,10 @@ import pandas as pd
 from ....classifiers import RVMClassifier, SVMClassifier
 from ....reports import Report, grouped_bars
 from ....runtime import StrPath
-from ....runtime.options import Run, takes_options
+from ....runtime.options import takes_options
 from ....runtime.workers import map_tasks
 from ..common import finish
+from ..options import Setup, Workers
 from .data import FILES, Split, read_splits, regenerate
 
 # Test error in percent and vectors, from Tipping (2001), Journal of Machine Learning Research 1, 211-244.
@@ -30,6 +30,7 @@ _SOURCES = (
     "Rätsch, Onoda & Müller's (2001) benchmarks, doi:10.5281/zenodo.18110. Give their folder with --data; "
     "docs/rvm.md has its layout."
 )
+_NOTICE = "This data is synthetic: regenerated from definitions, not Tipping's samples."
 _METHOD = (
     "Both machines use a Gaussian kernel. Features are standardised by the training rows, but for Ripley's. "
     "The RVM's width, and the SVM's width and C, are chosen for each split by five-fold log loss on its "
@@ -45,38 +46,28 @@ _CAVEATS = {
 
 
 @takes_options
-def run(
-    output: StrPath,
-    *,
-    data: StrPath | None = None,
-    seed: int = 0,
-    pdf: bool = True,
-    run: Annotated[Run, "jobs", "scheduler", "progress"],
-) -> str:
+def run(output: StrPath, setup: Setup, run: Workers) -> str:
     """Run the study, and write its tables, figures and report.html.
+
+    `data` is a folder of the original data sets. By default, the two that have a definition are regenerated.
 
     Parameters
     ----------
     output : path
         A folder.
-    data : path, optional
-        A folder of the original data sets. By default, the two that have a definition are regenerated.
-    seed : int
-        For the regenerated samples, Ripley's training rows and the machines' tuning.
-    pdf : bool
-        Write the figures as PDF, beside PNG and SVG.
 
     Returns
     -------
     str
         The result, in a few lines.
     """
+    data, seed = setup.data, setup.seed
     sets = regenerate(seed) if data is None else _read(Path(data), seed)
     tasks = [(name, number, part, seed) for name in sets for number, part in enumerate(sets[name], 1)]
     scores = pd.DataFrame([row for rows in map_tasks(_score, tasks, run, "Fitting") for row in rows])
     scores.insert(1, "data", "regenerated" if data is None else "original")
     report = _report(_summarise(scores), synthetic=data is None).data("scores", scores)
-    finish(report, output, {"source": data or "synthetic", "seed": seed}, None, pdf)
+    finish(report, output, setup, None)
     return f"{report.lead}\n{report.notice or ''}".strip()
 
 
@@ -140,9 +131,7 @@ def _report(summary: pd.DataFrame, synthetic: bool) -> Report:
         f"It averages {rvm['error'].mean():.1f}% with {rvm['vectors'].mean():.0f} vectors, "
         f"and the SVM's {svm['error'].mean():.1f}% with {svm['vectors'].mean():.0f}."
     )
-    notices = (
-        ["This data is synthetic: regenerated from definitions, not Tipping's samples."] if synthetic else []
-    )
+    notices = [_NOTICE] if synthetic else []
     if missing := [name for name in FILES if name not in set(summary["set"])]:
         notices.append(f"Not run, for lack of data: {', '.join(missing)}. {_SOURCES}")
 

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from ....corpora.columns import is_synthetic
 from ....pipeline import Comparison, Extraction
 
 FOLDS = 5
 PER_SPEAKER, POOLED, NEW_WORDS = "per speaker", "pooled", "new words"
+_HOW = {PER_SPEAKER: "a model for each speaker", POOLED: "speakers pooled", NEW_WORDS: "words held out"}
 
 MODELS = {
     ("durations", "rvm"): "RVM",
@@ -68,9 +70,9 @@ class Study:
     found: Extraction
     comparisons: dict[str, list[Comparison]]
 
-    @property
+    @cached_property
     def synthetic(self) -> bool:
-        return "synthetic" in self.found.tokens
+        return is_synthetic(self.found.tokens)
 
     @property
     def main_design(self) -> str:
@@ -107,22 +109,14 @@ class Study:
             for contrast in CONTRASTS:
                 test = tests[design, contrast.metric, contrast.first, contrast.second]
                 sign = (1 if test["estimate"] > 0 else -1) if test["p"] < 0.05 else 0
-                in_paper = contrast.simulation != "added"
-                rows.append(
-                    {
-                        "design": design,
-                        **{name: getattr(contrast, name) for name in Contrast._fields[:4]},
-                        "difference": test["estimate"],
-                        **{name: test[name] for name in ("ci_low", "ci_high", "method", "df")},
-                        "f": test["statistic"] ** (1 if test["method"] == "anova" else 2),
-                        "p": test["p"],
-                        "eta_squared": test["effect_size"],
-                        "outcome": _outcome(contrast, sign),
-                        "paper_f": contrast.paper_f,
-                        "paper_p": contrast.paper_p,
-                        "paper_outcome": _outcome(contrast, contrast.paper_sign) if in_paper else None,
-                    }
-                )
+                row = {"design": design} | {name: getattr(contrast, name) for name in Contrast._fields[:4]}
+                row["difference"] = test["estimate"]
+                row |= {name: test[name] for name in ("ci_low", "ci_high", "method", "df")}
+                row["f"] = test["statistic"] ** (1 if test["method"] == "anova" else 2)
+                row |= {"p": test["p"], "eta_squared": test["effect_size"]}
+                row |= {"outcome": _outcome(contrast, sign), "paper_f": contrast.paper_f}
+                paper = None if contrast.simulation == "added" else _outcome(contrast, contrast.paper_sign)
+                rows.append(row | {"paper_p": contrast.paper_p, "paper_outcome": paper})
         return pd.DataFrame(rows)
 
     @cached_property
@@ -140,20 +134,14 @@ class Study:
         scores = self.summary[self.summary["design"] == self.main_design].set_index("model")
         findings = self.findings[self.findings["design"] == self.main_design]
         claims = findings[findings["paper_p"] < 0.05]
-        recurring = ("None", "One", "Two", "Three", "All")[
-            (claims["outcome"] == claims["paper_outcome"]).sum()
-        ]
-        how = {
-            PER_SPEAKER: "a model for each speaker",
-            POOLED: "speakers pooled",
-            NEW_WORDS: "words held out",
-        }
-        corpus, design = "the synthetic" if self.synthetic else "this", how[self.main_design]
+        recurring = (claims["outcome"] == claims["paper_outcome"]).sum()
+        share = ("None", "One", "Two", "Three", "All")[recurring]
+        corpus, design = "the synthetic" if self.synthetic else "this", _HOW[self.main_design]
         auc = scores["auc"]
         return (
             f"On {corpus} corpus, with {design}, the RVM has an AUC of {auc['RVM']:.2f} from segment "
             f"durations, {auc['APS']:.2f} from the primal sketch's prominence scores and "
-            f"{auc['energy']:.2f} from energy (chance is 0.5). {recurring} of the paper's four significant "
+            f"{auc['energy']:.2f} from energy (chance is 0.5). {share} of the paper's four significant "
             "differences can be seen here."
         )
 
@@ -179,8 +167,7 @@ class Study:
         columns = ["features", "classifier", "auc", "accuracy", "vectors"]
         scores = self.summary.loc[self.summary["design"] == self.main_design, columns]
         table = scores.to_string(index=False, na_rep="-", float_format="{:.3f}".format)
-        skipped = len(self.found.skipped)
-        used = f"{len(self.found.tokens):,} tokens used" + (
-            f", {skipped:,} skipped: see skipped.csv" * bool(skipped)
-        )
+        used = f"{len(self.found.tokens):,} tokens used"
+        if skipped := len(self.found.skipped):
+            used += f", {skipped:,} skipped: see skipped.csv"
         return "\n".join(filter(None, [table, self.lead(), self.shortfall(), used]))

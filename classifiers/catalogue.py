@@ -61,6 +61,8 @@ class Classifier:
         Whether it takes the table, with speaker, context and missing cues. Others get standardised arrays.
     adapts : bool
         Whether it adjusts to each speaker and context from the unlabelled tokens that it is given.
+    samples : bool
+        Whether predicting starts a sampler, and so is too slow to try when a model is opened.
     prototypes : bool
         Whether the tokens that it keeps are typical of their classes.
 
@@ -79,6 +81,7 @@ class Classifier:
     version: int = 1
     listener: bool = False
     adapts: bool = False
+    samples: bool = False
     prototypes: bool = False
 
 

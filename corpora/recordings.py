@@ -11,10 +11,10 @@ from typing import Generic, NamedTuple, TypeVar
 import pandas as pd
 
 from ..runtime.options import Run
+from ..runtime.types import Singles
 from ..runtime.wording import cause
 from ..runtime.workers import count_workers, run_tasks
 from .formats.audio import AudioError, FatalAudioError, Recording, open_audio, sample_span
-from ..runtime.types import Singles
 
 Task = TypeVar("Task")
 Value = TypeVar("Value")

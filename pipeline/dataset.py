@@ -159,7 +159,7 @@ class Dataset:
         return data.without(data.values[list(cues)].isna().all(axis=1), "it has no value for any cue")
 
     def with_features(self, recipe: Recipe, run: Run) -> tuple["Dataset", Recipe]:
-        """Measure the sets that are still missing, and normalise. The recipe's settings come back filled in."""
+        """Measure the sets that are still missing, and normalise. The recipe comes back filled in."""
         sets = [each for name, each in recipe.sets.items() if name not in self.parts]
         if not sets:
             return self._normalised(recipe), recipe

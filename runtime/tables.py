@@ -108,6 +108,17 @@ def write_table(frame: pd.DataFrame, path: StrPath) -> None:
 
     Text that a spreadsheet would run as a formula stays text: in CSV and TSV it follows an apostrophe, which
     `read_table` removes. Floats keep every digit, and a missing value is a blank.
+
+    Parameters
+    ----------
+    frame : DataFrame
+    path : path
+
+    Examples
+    --------
+    >>> write_table(pd.DataFrame({"word": ["-ing"], "ms": [81.5]}), "words.csv")
+    >>> Path("words.csv").read_text().split()
+    ['word,ms', "'-ing,81.5"]
     """
     check_table_name(path)
     suffix = Path(path).suffix.lower()

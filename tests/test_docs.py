@@ -2,12 +2,16 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import soundfile
+
+import cochlearn as package
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,7 +36,7 @@ def test_readme(tmp_path):
 
 
 def test_tutorial_and_the_pages_that_use_its_corpus(tmp_path):
-    for page in "tutorial", "features", "auditory":
+    for page in "tutorial", "features", "auditory", "extending":
         follow(f"docs/{page}.md", tmp_path)
     summary = pd.read_csv(tmp_path / "results/summary.csv")
     assert len(summary) == 4
@@ -51,3 +55,54 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+def test_an_ear_a_set_and_a_classifier_are_a_file_each(tmp_path, cochlearn, babble):
+    copy = tmp_path / "source/cochlearn"
+    for folder in [
+        "auditory",
+        "classifiers",
+        "cli",
+        "corpora",
+        "evaluation",
+        "features",
+        "pipeline",
+        "reports",
+        "runtime",
+        "benchmarks",
+    ]:
+        shutil.copytree(Path(package.__path__[0], folder), copy / folder)
+    (copy / "__init__.py").touch()
+    blocks = re.findall(
+        r"^```python\n(.*?)^```", (ROOT / "docs/extending.md").read_text("utf-8"), re.M | re.S
+    )
+    for name, code in {
+        "auditory/ears/linear": blocks[1],
+        "features/sets/peak": blocks[1],
+        "classifiers/lda": blocks[2],
+    }.items():
+        (copy / f"{name}.py").write_text(code)
+    catalogue = copy / "classifiers/catalogue.py"
+    catalogue.write_text(catalogue.read_text().replace('"rvm": ', '"lda": "lda:LDA", "rvm": '))
+    for n in range(10):
+        soundfile.write(tmp_path / f"{'ab'[n % 2]}_{n}.wav", babble(0.6, seed=n), 16000)
+
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(copy.parent)}}
+    assert all(name in cochlearn("compare", "--help", **options).stdout for name in ("linear", "peak", "lda"))
+    arguments = [
+        "compare",
+        ".",
+        "--names",
+        "{label}_*",
+        "--label",
+        "label",
+        "-f",
+        "peak@linear",
+        "-c",
+        "lda",
+        "-o",
+        "source/out",
+    ]
+    assert (done := cochlearn(*arguments, **options)).returncode == 0, done.stderr
+    page = (tmp_path / "source/out/report.html").read_text("utf-8")
+    assert all(words in page for words in ("without hair cells", "greatest value", "shared one covariance"))

@@ -1,4 +1,6 @@
+import ast
 import doctest
+import graphlib
 import importlib
 import pkgutil
 import subprocess
@@ -6,17 +8,21 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
-FOLDERS = ["auditory", "classifiers", "corpora", "features", "pipeline", "reports"]
+FOLDERS = ["auditory", "classifiers", "corpora", "evaluation", "features", "pipeline", "reports", "runtime"]
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_public_names_and_docstring_examples(folder):
+def test_public_names_and_docstring_examples(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     package = importlib.import_module(f"cochlearn.{folder}")
-    assert all(hasattr(package, name) for name in package.__all__)
+    assert all(hasattr(package, name) for name in getattr(package, "__all__", ()))
     for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        assert doctest.testmod(importlib.import_module(found.name), extraglobs={"np": np}).failed == 0
+        assert (
+            doctest.testmod(importlib.import_module(found.name), extraglobs={"np": np, "pd": pd}).failed == 0
+        )
 
 
 @pytest.mark.parametrize("folder", ["auditory", "classifiers", "features"])
@@ -26,3 +32,46 @@ def test_a_package_with_kernels_refuses_a_bare_import(folder):
         [sys.executable, "-c", f"import {folder}"], cwd=root, capture_output=True, text=True
     )
     assert f"cochlearn.{folder}" in done.stderr
+
+
+FLOORS = [
+    ["runtime"],
+    ["reports"],
+    ["auditory", "classifiers", "corpora"],
+    ["features", "evaluation"],
+    ["pipeline"],
+    ["benchmarks"],
+    ["cli"],
+]
+
+
+def imports():
+    """Each module's imports of the others, those inside functions too."""
+    root, files = Path(__file__).parents[1], {}
+    for folder in (folder for floor in FLOORS for folder in floor):
+        files |= {
+            file.relative_to(root).with_suffix("").parts: file for file in (root / folder).rglob("*.py")
+        }
+    graph = {module: set() for module in files}
+    for module, file in files.items():
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = (*module[: -node.level], *filter(None, (node.module or "").split(".")))
+                for name in node.names:
+                    places = (*base, name.name), (*base, name.name, "__init__"), base, (*base, "__init__")
+                    graph[module] |= {next(place for place in places if place in files)} - {module}
+    return graph
+
+
+def test_imports_run_downward_and_in_no_circle():
+    graph, floor = imports(), {folder: n for n, folders in enumerate(FLOORS) for folder in folders}
+    graphlib.TopologicalSorter(graph).prepare()
+    crossing = {(a[0], b[0]) for a, targets in graph.items() for b in targets if a[0] != b[0]}
+    assert {(a, b) for a, b in crossing if floor[a] <= floor[b]} == set()
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, cochlearn.cli; print({'numpy', 'numba', 'pandas', 'sklearn'} & set(sys.modules))"
+    assert (
+        subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+    )

@@ -10,21 +10,13 @@ from ... import reports
 from ...corpora.columns import is_synthetic
 from ...corpora.recordings import read_token
 from ...evaluation.trials import Result
+from ...reports.summary import HEADINGS, printed_summary
 from .results import Results
 from .wording import TESTS, caveats, findings, methods
 
 MOST_DRAWN = 8
 MOST_CLIPS = 12
 LONGEST_CLIP = 4.0  # seconds
-
-HEADINGS = {
-    "features": "Features",
-    "classifier": "Classifier",
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "log_loss": "Log loss",
-    "vectors": "Vectors",
-}
 
 
 def _name(result: Result) -> str:
@@ -34,15 +26,6 @@ def _name(result: Result) -> str:
 def _ranked(comparison: Results) -> list[Result]:
     """The results, best AUC first."""
     return [comparison.results[i] for i in np.argsort(-comparison.summary["auc"].to_numpy(), kind="stable")]
-
-
-def printed_summary(comparison: Results) -> pd.DataFrame:
-    """The summary as a paper would head it."""
-    summary = comparison.summary
-    table = summary[list(HEADINGS)].dropna(axis=1, how="all").rename(columns=HEADINGS)
-    table.insert(3, "95% interval", reports.intervals(summary["auc_low"], summary["auc_high"]))
-    table.insert(4, "p", summary["p"])
-    return table.rename(columns={"AUC": "Pooled AUC"}) if comparison.trials.pooled else table
 
 
 def _units(comparison: Results) -> pd.DataFrame:
@@ -164,19 +147,18 @@ def _add_prototypes(page: reports.Report, comparison: Results) -> None:
 def make_report(comparison: Results) -> reports.Report:
     """The report: the finding first, then the evidence, and last how it was got."""
     trials, figures = comparison.trials, draw_figures(comparison)
-    classes, synthetic = trials.classes, is_synthetic(comparison.data.tokens)
+    classes = trials.classes
     task = " or ".join(classes) if len(classes) == 2 else f"{len(classes)} classes of {trials.design.label}"
     page = reports.Report(
         f"{Path(comparison.data.name).absolute().name}: {task}",
         findings(comparison),
-        "This data is synthetic. The results say nothing about real speech." if synthetic else None,
-        synthetic=synthetic,
+        synthetic=is_synthetic(comparison.data.tokens),
     )
     for name in ("summary", "scores", "speakers", "predictions", "tests", "prototypes"):
         page.data(name, getattr(comparison, name))
     commonest = np.bincount(trials.y).max() / len(trials.y)
     page.heading("Scores").table(
-        printed_summary(comparison),
+        printed_summary(comparison.summary).rename(columns={"AUC": "Pooled AUC" if trials.pooled else "AUC"}),
         f"Scores on held-out tokens. Chance is an AUC of 0.5, which p tests; always guessing the commonest "
         f"class has an accuracy of {commonest:.3f}. Log loss is in nats, and lower is better."
         + (

@@ -29,6 +29,10 @@ def _tested_on(trials: Trials) -> str:
     return f"{held}, in separate models for each {design.per}" if design.per else held
 
 
+def _who(found: Results, row: dict) -> str:
+    return f"{found.classifiers[row['classifier']].title} on {row['features']}"
+
+
 def findings(found: Results) -> str:
     """The best result, whether it is above chance, and whether it is ahead of the next."""
     trials, tests = found.trials, found.tests
@@ -37,7 +41,7 @@ def findings(found: Results) -> str:
     best, *others = chance.to_dict("records")
     classes = trials.classes
     task = f"“{classes[0]}” from “{classes[1]}”" if len(classes) == 2 else f"the {len(classes)} classes apart"
-    who = f"{found.classifiers[best['classifier']].title} on {best['features']}"
+    who = _who(found, best)
     verb = (
         "is not shown to tell" if best["p_holm"] >= 0.05 else "tells" if best["ci_low"] > 0.5 else "may tell"
     )
@@ -57,7 +61,7 @@ def findings(found: Results) -> str:
         if {(row["features"], row["classifier"]), (row["versus_features"], row["versus_classifier"])} == pair
     )
     return (
-        f"{text} The next best, {found.classifiers[second['classifier']].title} on {second['features']}, has AUC "
+        f"{text} The next best, {_who(found, second)}, has AUC "
         f"{second['estimate']:.3f}; the difference is {'' if gap['p_holm'] < 0.05 else 'not '}significant "
         f"({_p(gap['p_holm'])}{', adjusted' if len(others) > 1 else ''})."
     )

@@ -108,9 +108,7 @@ def _recipe(header: dict) -> Recipe:
             header["feature_versions"][name] if header["version"] > 1 else dict.fromkeys(each.versions, 1)
         )
         if needed != each.versions:
-            raise Refused(
-                f"it needs {name} in the versions {needed}, and this release has {each.versions}; upgrade cochlearn"
-            )
+            raise Refused(f"its {name} has the versions {needed}, not {each.versions}; upgrade cochlearn")
     return recipe
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cochlearn.auditory import Cochlea, Sound, cochleagram, gammatone, meddis, prominence, rhythmogram
 from cochlearn.auditory.level import survey
-from cochlearn.features.recording import Clip
+from cochlearn.auditory.sound import Clip
 
 
 @pytest.mark.parametrize(

@@ -6,24 +6,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cochlearn.auditory.ears import EARS
 from cochlearn.features import FeatureSettings
+from cochlearn.features.sets import SETS
 from cochlearn.pipeline import extract_features
 
 from . import inputs
 
-SETS = [
-    "auditory",
-    "cochlear",
-    "sketch",
-    "prominence",
-    "prominence_ncm",
-    "energy",
-    "durations",
-    "spectral",
-    "pitch",
-    "mfcc",
-]
-VERSIONS = dict.fromkeys(SETS, 1)
+VERSIONS = {name: SETS[name].version for name in SETS}
+# An ear that is no set's own is pinned through the set that uses the most of its response.
+VERSIONS |= {
+    f"auditory@{name}": f"{VERSIONS['auditory']}.{EARS[name].version}"
+    for name in EARS
+    if EARS[name] not in [SETS[each].ear for each in SETS]
+}
 
 # Of each column's greatest size. The kernels are float32: processors differ by up to 4e-5.
 TOLERANCE = 1e-4

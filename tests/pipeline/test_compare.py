@@ -32,7 +32,7 @@ def run(table, classifiers="gaussian", **options):
 
 
 def shared(comparison, column):
-    values = comparison.trials.data.tokens[column].to_numpy()
+    values = comparison.data.tokens[column].to_numpy()
     return any(set(values[split.train]) & set(values[split.test]) for split in comparison.trials.splits)
 
 

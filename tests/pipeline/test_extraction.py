@@ -1,14 +1,17 @@
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 
-from cochlearn.corpora import read_table
-from cochlearn.features import AuditoryFeatures, FeatureSettings, passage
-from cochlearn.pipeline import extract_features, extraction, normalise_by
+from cochlearn.auditory.ears import meddis
+from cochlearn.corpora import read_table, recordings
+from cochlearn.features import AuditoryFeatures, FeatureSettings, find_set
+from cochlearn.features.recording import Measurer
+from cochlearn.pipeline import extract_features, normalise_by
 from cochlearn.runtime import cache
 
 
@@ -24,13 +27,13 @@ def folder(tmp_path, babble, monkeypatch):
 @pytest.fixture
 def opened(monkeypatch):
     """The files that are measured, and with which sets."""
-    calls, measure_file = [], extraction.measure_file
+    calls, measure = [], Measurer.__call__
 
-    def spy(request, sets, settings):
-        calls.append((os.path.basename(request.path), *sets))
-        return measure_file(request, sets, settings)
+    def spy(self, recording, times, names):
+        calls.append((os.path.basename(recording.path), *names))
+        return measure(self, recording, times, names)
 
-    monkeypatch.setattr(extraction, "measure_file", spy)
+    monkeypatch.setattr(Measurer, "__call__", spy)
     return calls
 
 
@@ -48,8 +51,8 @@ def test_rows_keep_their_order_and_unusable_ones_are_listed(folder):
 
 
 def test_the_cochlea_runs_once_for_all_tokens_and_sets(folder, monkeypatch):
-    ears, cochlea = [], passage.Cochlea
-    monkeypatch.setattr(passage, "Cochlea", lambda *a, **k: ears.append(1) or cochlea(*a, **k))
+    ears, cochlea = [], meddis.Cochlea
+    monkeypatch.setattr(meddis, "Cochlea", lambda *a, **k: ears.append(1) or cochlea(*a, **k))
     tokens = pd.DataFrame({"path": str(folder / "s0/0.wav"), "start": [0.1, 0.3, 0.5], "end": 0.9})
     together = extract_features(tokens, ["auditory+sketch", "prominence", "cochlear"], cache=False)
     assert len(ears) == 1
@@ -58,7 +61,7 @@ def test_the_cochlea_runs_once_for_all_tokens_and_sets(folder, monkeypatch):
 
 
 def test_any_number_of_workers_gives_the_same_table(folder, monkeypatch):
-    monkeypatch.setattr(extraction, "_OPENING", 3e6)
+    monkeypatch.setattr(recordings, "_OPENING", 3e6)
     one, three = (extract_features(folder, "auditory+energy", jobs=n, cache=False) for n in (1, 3))
     pd.testing.assert_frame_equal(one.features, three.features, check_exact=True)
 
@@ -80,8 +83,18 @@ def test_nothing_stale_is_served(folder, opened, monkeypatch):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # the same size and date
     assert not np.allclose(extract_features(path, "energy").features, before)
     extract_features(path, "energy", FeatureSettings(level=60))
-    monkeypatch.setattr(cache, "code_version", lambda: b"edited")
-    extract_features(path, "energy")
+    extract_features(path, replace(find_set("energy"), version=2))
+    assert len(opened) == 4
+    sketch = find_set("sketch")
+    for ear in sketch.ear, sketch.ear, replace(sketch.ear, version=2):
+        extract_features(path, sketch.on(ear))
+    assert len(opened) == 6
+
+
+def test_what_has_no_version_is_never_cached(folder, opened):
+    sketch = find_set("sketch")
+    for unversioned in 2 * [replace(sketch, version=None), sketch.on(replace(sketch.ear, version=None))]:
+        extract_features(folder / "s0/0.wav", unversioned)
     assert len(opened) == 4
 
 

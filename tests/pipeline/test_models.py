@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 import soundfile
 
-from cochlearn.pipeline import load_model, model_file, predict, train
+from cochlearn.pipeline import load_model, predict, train
+from cochlearn.pipeline.models import archive as model_file
 
 VERSION_1 = Path(__file__).parent / "data/models-v1"
 CLASSIFIERS = ["rvm", "rvm-cv", "svm", "rvm-em", "gaussian", "centred", "compensator", "mixture"]
@@ -131,7 +132,7 @@ def test_a_cut_or_altered_file_is_refused_or_gives_the_same_predictions(cues, sa
 @pytest.mark.parametrize(
     ("header", "members", "message"),
     [
-        ({"version": 2, "recipe": None}, {}, "version 2, which is newer.*upgrade"),
+        ({"version": 3, "recipe": None}, {}, "version 3, which is newer.*upgrade"),
         ({"version": "one"}, {}, "damaged"),
         ({"format": "other"}, {}, "not a cochlearn model"),
         ({"classifier": "tree"}, {}, "unknown classifier"),

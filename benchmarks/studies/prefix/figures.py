@@ -5,7 +5,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ....auditory import rhythmogram
-from ....corpora import find_annotation, find_tier, open_audio, read_tiers, sample_span
+from ....corpora import find_annotation, find_tier, read_tiers
+from ....corpora.recordings import read_token
 from ....reports import EarView, grouped_bars, side_by_side
 from .findings import PER_SPEAKER, Study
 
@@ -36,18 +37,14 @@ def examples(study: Study) -> list[pd.Series]:
 
 def ear_view(token: pd.Series) -> EarView:
     """A token cut from its recording, as the classifiers heard it."""
-    channel = token.get("channel")
-    with open_audio(token["path"], None if pd.isna(channel) else int(channel)) as recording:
-        fs = recording.fs
-        first, last = sample_span(token.get("start", np.nan), token.get("end", np.nan), fs, recording.frames)
-        samples = recording.read(first, last)
-    sketches = {}
+    (samples, fs), sketches = read_token(token), {}
+    offset = 0.0 if pd.isna(token.get("start")) else token["start"]
     for title, cochlea in (("With the cochlear model", True), ("Without the cochlear model", False)):
         sketches[title] = rhythmogram(samples, fs, cochlea=cochlea).with_events()
     annotation = token.get("annotation") or find_annotation(token["path"])
     assert annotation  # its durations came from there
     phones = find_tier(read_tiers(annotation, fs), "phones", token.get("speaker")).intervals
-    labels = [(start - first / fs, end - first / fs, label) for start, end, label in phones]
+    labels = [(start - offset, end - offset, label) for start, end, label in phones]
     title = ": ".join(filter(None, [token["label"], token.get("word")]))
     return EarView(samples, fs, sketches=sketches, tiers={"": labels}, title=title)
 

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ....reports import Report, intervals
+from ....reports.summary import printed_summary
 from .figures import draw_figures, ear_view, examples
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
 
@@ -46,14 +47,6 @@ _SIMULATIONS = {
 }
 _FORMATS = {"F": ".2f", "Paper F": ".2f", "Paper p": "g", "Partial η²": ".2f", "df": ".3g"}
 _MEASURES = {"auc": "AUC", "vectors": "vectors"}
-
-
-def _scores(summary: pd.DataFrame) -> pd.DataFrame:
-    names = {"design": "Design", "features": "Features", "classifier": "Classifier", "auc": "AUC", "p": "p"}
-    names |= {"accuracy": "Accuracy", "log_loss": "Log loss", "vectors": "Vectors"}
-    table = summary[list(names)].rename(columns=names)
-    table.insert(4, "95% interval", intervals(summary["auc_low"], summary["auc_high"]))
-    return table
 
 
 def _contrasts(findings: pd.DataFrame) -> pd.Series:
@@ -105,7 +98,7 @@ def _add_overview(report: Report, study: Study) -> None:
     )
     for name in study.summary.loc[study.summary["auc_pooled"], "design"].unique():
         caption += f" In {name}, a fold lacks a class, so AUC is of the pooled predictions."
-    report.table(_scores(study.summary), caption, name="summary")
+    report.table(printed_summary(study.summary), caption, name="summary")
 
 
 def _add_simulations(report: Report, study: Study, figures: dict[int, Figure]) -> None:

@@ -271,4 +271,5 @@ COMPENSATOR = Classifier(
     IdealCompensator.from_state,
     listener=True,
     adapts=True,
+    samples=True,
 )

@@ -51,6 +51,7 @@ class Sound:
 
     Attributes
     ----------
+    source : ndarray or Recording
     samples : int
         Its length.
 

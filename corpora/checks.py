@@ -51,7 +51,7 @@ class CorpusReport:
     >>> import soundfile
     >>> from cochlearn.corpora import check_corpus
     >>> soundfile.write("a.wav", np.zeros(8000), 16000)
-    >>> check_corpus(".").problems["problem"].tolist()
+    >>> check_corpus("a.wav").problems["problem"].tolist()
     ['the audio is silent']
     """
 
@@ -212,7 +212,7 @@ def check_corpus(
     --------
     >>> import soundfile
     >>> soundfile.write("a.wav", 0.1 * np.sin(np.arange(8000)), 16000)
-    >>> report = check_corpus(".")
+    >>> report = check_corpus("a.wav")
     >>> report.usable, report.rates, len(report.problems)
     (1, {16000: 1}, 0)
     """

@@ -70,7 +70,7 @@ class HeldOutFolds(BaseCrossValidator):
         self.hold_out, self.n_splits = hold_out, n_splits
         self.n_repeats, self.random_state = n_repeats, random_state
 
-    def split(
+    def split(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, X: Table, y: ArrayLike | None = None, groups: Table | None = None
     ) -> Iterator[tuple[Codes, Codes]]:
         """Yield the training and the test rows of each fold."""
@@ -83,7 +83,7 @@ class HeldOutFolds(BaseCrossValidator):
             raise ValueError(
                 f"X must be a table with the columns {self.hold_out}; or else pass them as groups"
             )
-        named = [pd.DataFrame(X)[name] for name in listed(self.hold_out)]
+        named = [X[name] for name in listed(self.hold_out)] if isinstance(X, pd.DataFrame) else []
         columns = [group_codes(column.fillna("")) for column in (*named, *(table[name] for name in table))]
         if self.n_splits < 2 or not all(codes.any() for codes in columns):
             raise ValueError("cross-validation needs two or more folds, and two or more groups to hold out")
@@ -108,7 +108,7 @@ class HeldOutFolds(BaseCrossValidator):
             for fold, inside in enumerate((each for each in blocks if each.all(axis=0).any()), 1):
                 yield repeat, fold, np.flatnonzero(~inside.any(axis=0)), np.flatnonzero(inside.all(axis=0))
 
-    def get_n_splits(
+    def get_n_splits(  # pyright: ignore[reportIncompatibleMethodOverride]
         self, X: Table | None = None, y: ArrayLike | None = None, groups: Table | None = None
     ) -> int:
         """The number of folds in all, which depends on the data."""

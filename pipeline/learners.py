@@ -25,7 +25,7 @@ def _declared(name: str, estimator: BaseEstimator) -> Classifier:
     if not hasattr(estimator, "predict_proba"):
         from sklearn.calibration import CalibratedClassifierCV
 
-        estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)
+        estimator = CalibratedClassifierCV(estimator, cv=3, ensemble=False)  # pyright: ignore[reportArgumentType]
         described += " Its scores became probabilities by Platt's method, inside the training fold."
     return Classifier(name, name, described, lambda task: clone(estimator))  # pyright: ignore[reportArgumentType]
 

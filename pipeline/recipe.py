@@ -68,7 +68,7 @@ class Recipe(FeatureOptions):
         if options.cues and not with_cues:
             names.append(CUES)
         by_name = {each.name: each for each in find_sets(sets)} if sets else {}
-        chosen = vars(options) | {"features": tuple(dict.fromkeys(names))}
+        chosen: dict = vars(options) | {"features": tuple(dict.fromkeys(names))}
         return cls(**chosen, settings=settings, sets=by_name, transformers=transformers)
 
     @property
@@ -76,7 +76,7 @@ class Recipe(FeatureOptions):
         """The text columns that a listener is told."""
         return list(dict.fromkeys([self.speaker, *self.context] if self.speaker else self.context))
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> dict:
         """The options and the settings as plain values."""
         options = {each.name: getattr(self, each.name) for each in fields(FeatureOptions)}
         plain = {name: list(value) if isinstance(value, tuple) else value for name, value in options.items()}

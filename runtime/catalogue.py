@@ -27,7 +27,7 @@ class Catalogue(Generic[Declaration]):
 
     def __getitem__(self, name: str) -> Declaration:
         if (place := self.places.get(name.strip().lower())) is None:
-            raise ValueError(f"there is no {self.kind} {name!r}; choose from {', '.join(self)}")
+            raise ValueError(f"unknown {self.kind} {name!r}; choose from {', '.join(self)}")
         module, attribute = place.split(":")
         return getattr(import_module(f".{module}", self.package), attribute)
 

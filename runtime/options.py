@@ -86,7 +86,7 @@ def groups_of(signature: inspect.Signature) -> list[Group]:
         optional = isinstance(kind, UnionType)
         kind = get_args(kind)[0] if optional else kind
         if isinstance(kind, type) and is_dataclass(kind) and "option" in fields(kind)[0].metadata:
-            options = {
+            options: dict = {
                 each.name: (each.default, each.metadata["option"])
                 for each in fields(kind)
                 if each.name not in signature.parameters and (not chosen or each.name in chosen)
@@ -109,7 +109,7 @@ def _with_section(owner: object, title: str, options: dict[str, tuple[object, Op
 
 def documented(group: type[Value]) -> type[Value]:
     """List a group's fields in its docstring."""
-    options = {each.name: (each.default, each.metadata["option"]) for each in fields(cast(Any, group))}
+    options: dict = {each.name: (each.default, each.metadata["option"]) for each in fields(cast(Any, group))}
     group.__doc__ = _with_section(group, "Parameters", options, "Examples")
     return group
 

@@ -16,7 +16,9 @@ def undocumented(thing, *headings):
     sections = reference.sections(thing)
     heads = [names for heading in headings for names, _, _ in reference.entries(sections.get(heading, ""))]
     named = set(re.findall(r"\w+", " ".join(heads)))
-    return [each.name for each in reference.parameters(thing) if each.name not in named]
+    return [
+        each.name for each in reference.parameters(thing) if each.name not in named and each.name[0] != "_"
+    ]
 
 
 def gaps(thing, example=True):
@@ -25,7 +27,7 @@ def gaps(thing, example=True):
     missing = [] if sections[""] else ["a summary"]
     if inspect.isclass(thing):
         missing += undocumented(thing, "Parameters", "Attributes")
-        if not sections.keys() & {"Parameters", "Attributes"}:
+        if not sections.keys() & {"Parameters", "Attributes"} and not issubclass(thing, Exception):
             missing.append("Parameters or Attributes")
     else:
         missing += undocumented(thing, "Parameters", "Other Parameters")

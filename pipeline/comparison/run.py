@@ -35,6 +35,8 @@ class Comparison(Results):
     finding : str
     notes : list of str
         The result in words, and what a reader must know to trust it.
+    data, selection, recipe, classifiers, trials, results
+        The tokens, options and held-out probabilities that the tables are made from.
 
     Examples
     --------

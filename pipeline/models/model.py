@@ -28,6 +28,10 @@ class Model:
     classes : list of str
     tokens : int
         How many it was trained on.
+    recipe, learner, transformers
+        How its input is made, and what was fitted to that.
+    inputs : list of path
+        The files that were read.
     skipped : DataFrame
         The tokens that training could not use. They are not saved in the model.
 
@@ -97,7 +101,7 @@ class Model:
 
 
 def _recipe(header: dict) -> Recipe:
-    saved = {
+    saved: dict = {
         key: tuple(value) if isinstance(value, list) else value for key, value in header["recipe"].items()
     }
     settings = saved.pop("settings")

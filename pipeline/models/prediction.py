@@ -28,6 +28,8 @@ class Prediction:
         The tokens' columns, `predicted`, and `p.CLASS` for each class.
     skipped : DataFrame
         The tokens that were left out, and why.
+    inputs : list of path
+        The files that were read.
 
     Examples
     --------

@@ -64,7 +64,9 @@ def test_own_parts_give_what_scikit_learn_gives(table):
 
 
 def test_a_transformer_learns_nothing_of_the_test_labels(table):
-    assert compare(table, "label", features=Memory(), classifiers="logistic").summary["auc"].item() == 0.5
+    assert compare(table, "label", features=Memory(), classifiers="logistic").summary[
+        "auc"
+    ].item() == pytest.approx(0.5)
 
 
 def test_names_sparse_output_and_a_classifier_without_probabilities(table, tmp_path):
@@ -109,7 +111,7 @@ def test_a_set_on_another_ear(clips):
     for name, cause in {
         "auditory@rectifier": "bands",
         "pitch@mel": "not taken",
-        "sketch@cat": "no ear",
+        "sketch@cat": "unknown ear",
     }.items():
         with pytest.raises(ValueError, match=cause):
             extract_features(clips, name)

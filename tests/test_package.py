@@ -16,13 +16,16 @@ FOLDERS = ["auditory", "classifiers", "corpora", "evaluation", "features", "pipe
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_public_names_and_docstring_examples(folder, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
     package = importlib.import_module(f"cochlearn.{folder}")
     assert all(hasattr(package, name) for name in getattr(package, "__all__", ()))
     for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        assert (
-            doctest.testmod(importlib.import_module(found.name), extraglobs={"np": np, "pd": pd}).failed == 0
-        )
+        for example in doctest.DocTestFinder().find(
+            importlib.import_module(found.name), extraglobs={"np": np, "pd": pd}
+        ):
+            if example.examples:
+                (own := tmp_path / example.name).mkdir()
+                monkeypatch.chdir(own)
+                assert doctest.DocTestRunner().run(example).failed == 0
 
 
 @pytest.mark.parametrize("folder", ["auditory", "classifiers", "features"])

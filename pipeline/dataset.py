@@ -43,6 +43,8 @@ class Dataset:
     """The columns of each set in `values`."""
     extraction: Extraction | None = None
     """The source, if its features were extracted beforehand."""
+    notes: tuple[str, ...] = ()
+    """Sentences on what was done to the tokens, for the terminal and the report."""
 
     @classmethod
     def open(cls, source: Source, selection: Selection) -> "Dataset":

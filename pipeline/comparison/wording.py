@@ -70,7 +70,7 @@ def findings(found: Results) -> str:
 def caveats(found: Results) -> list[str]:
     """What a reader must know to trust the figures."""
     data, trials, recipe = found.data, found.trials, found.recipe
-    design, notes = trials.design, []
+    design, notes = trials.design, list(data.notes)
     if is_synthetic(data.tokens):
         notes.append("These scores are of synthetic data.")
     separated = {design.per, *design.hold_out}

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, cast
@@ -11,7 +11,8 @@ from typing import Annotated, Any, cast
 import typer
 
 from ..runtime.options import Option, Run, groups_of
-from .terminal import progress_bars
+from ..runtime.output import check_file, check_folder, needs_record, remember
+from .terminal import progress_bars, write_unicode
 
 Source = Annotated[Path, typer.Argument(help="A folder, a token table or one audio file.")]
 Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
@@ -21,6 +22,8 @@ Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.
 
 Body = Callable[..., None]
 
+_WRITTEN = ("output", "textgrids")  # every other path on a command line is read
+
 
 def _parameter(name: str, default: object, option: Option) -> inspect.Parameter:
     declared = typer.Option(*option.flags, help=option.help, metavar=option.metavar)
@@ -29,10 +32,33 @@ def _parameter(name: str, default: object, option: Option) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=shown, annotation=annotation)
 
 
+def _paths(values: Iterable[object]) -> list[Path]:
+    """The files and folders among a command's arguments."""
+    items = (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
+    return [item for item in items if isinstance(item, Path)]
+
+
+@contextmanager
+def _guarded(output: Path, kind: object, inputs: list[Path]) -> Iterator[None]:
+    """Refuse an output before any work. Afterwards record a file that could not otherwise be replaced."""
+    if kind == File:
+        from ..runtime.skipped import check_with_skipped
+
+        check_with_skipped(output, inputs)
+    elif kind == Folder:
+        check_folder(output)
+    elif output.is_file():
+        check_file(output, inputs)
+    yield
+    if output.is_file() and needs_record(output, inputs):
+        remember(output)
+
+
 def command(app: typer.Typer, *, compiles: bool = True) -> Callable[[Body], Body]:
     """Add a command to `app`. Each of its parameters that is a group becomes that group's options.
 
     A `Run` comes with progress bars. Unless the work never `compiles` kernels, it says when it does.
+    The `output` is checked against the other paths before the command starts.
     """
 
     def add(body: Body) -> Body:
@@ -48,10 +74,14 @@ def command(app: typer.Typer, *, compiles: bool = True) -> Callable[[Body], Body
 
         @functools.wraps(body)
         def run(**arguments: object) -> None:
+            write_unicode()
             for parameter in added:
                 if arguments[parameter.name] in (parameter.default, []):
                     del arguments[parameter.name]
             with ExitStack() as stack:
+                if isinstance(output := arguments.get("output"), Path):
+                    inputs = _paths(value for name, value in arguments.items() if name not in _WRITTEN)
+                    stack.enter_context(_guarded(output, signature.parameters["output"].annotation, inputs))
                 for group in groups:
                     built = group.build(None, arguments)
                     if isinstance(built, Run):

@@ -1,5 +1,6 @@
 """Messages and progress bars, all on standard error."""
 
+import io
 import sys
 import time
 from collections.abc import Iterator
@@ -7,6 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..runtime.progress import Progress
+
+
+def write_unicode() -> None:
+    """Print in UTF-8, also into a file or a pipe on Windows, so that no character can stop a command."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def say(message: str) -> None:

@@ -174,6 +174,10 @@ def _tiers(row: dict, stop: str, edges: np.ndarray) -> list[Tier]:
     ]
 
 
+def _name(speaker: str, word: str, stress: str, repetition: int) -> str:
+    return f"{speaker}/synthetic_{speaker}_{word}_{stress}_{repetition}"
+
+
 def write(
     output: StrPath, *, speakers: int = 5, repetitions: int = 5, seed: int = 0, progress: Progress = silent
 ) -> Path:
@@ -207,7 +211,12 @@ def write(
     word_effects = rng.normal(0, LOG_SD * WORD_SHARE**0.5, (len(PAIRS), 2, 4))
     design = list(product(range(len(PAIRS)), (0, 1), ("nuclear", "post-nuclear"), range(1, repetitions + 1)))
     rows = []
-    with staged_folder(output) as folder:
+    takes = [
+        _name(f"S{number + 1}", PAIRS[pair][member], stress, repetition)
+        for number, (pair, member, stress, repetition) in product(range(speakers), design)
+    ]
+    names = ["tokens.csv", *(take + suffix for take in takes for suffix in (".wav", ".TextGrid"))]
+    with staged_folder(output, job="synth", names=names) as folder:
         for number in range(speakers):
             speaker = f"S{number + 1}"
             (folder / speaker).mkdir()
@@ -224,7 +233,7 @@ def write(
                 }
                 durations = _durations(row, speaker_effect + word_effects[pair, member], rng)
                 edges = np.cumsum([_SILENCE, _SCHWA, *durations, _NEXT_VOWEL]).round(7)
-                name = f"{speaker}/synthetic_{speaker}_{word}_{stress}_{repetition}"
+                name = _name(speaker, word, stress, repetition)
                 sound = _speak(row, stop, edges, VOICES[number % len(VOICES)], rng)
                 soundfile.write(folder / f"{name}.wav", sound, FS, "PCM_16")
                 write_textgrid(_tiers(row, stop, edges), folder / f"{name}.TextGrid")

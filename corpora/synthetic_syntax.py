@@ -93,7 +93,7 @@ def write(output: StrPath, *, seed: int = 0, progress: Progress = silent) -> Pat
     >>> write("syntax").name
     'tokens.csv'
     """
-    with staged_folder(output) as stage:
+    with staged_folder(output, job="synth", names=["tokens.csv"]) as stage:
         write_table(tokens(seed), stage / "tokens.csv")
     progress("Synthesising", 1, 1)
     return Path(output, "tokens.csv")

@@ -1,6 +1,8 @@
 """`prominence`: the events of whole recordings, as a table and as TextGrids."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -28,12 +30,13 @@ from ..corpora.annotations import annotation_of
 from ..corpora.recordings import Request, file_statuses, requests, text_column, visit_recordings
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
+from ..runtime.changes import Changes
 from ..runtime.options import Run, takes_options
-from ..runtime.output import protect_inputs, staged_folder
-from ..runtime.skipped import set_aside, with_skipped
+from ..runtime.output import job_for, staged_folder
+from ..runtime.skipped import check_with_skipped, set_aside, with_skipped
 from ..runtime.tables import check_table_name, write_table
 from ..runtime.types import Codes, Floats
-from .extraction import require_one
+from .extraction import require_one, source_folders
 
 _SCORED = {"words": "word", **dict.fromkeys(["syllables", "syllable", "syll", "syl", "mas"], "syllable")}
 
@@ -160,11 +163,17 @@ def _hear(ear: Ear, settings: FeatureSettings, recording: Recording, request: Re
 
 def _textgrid_names(wanted: Sequence[Request]) -> Iterator[str]:
     """The recordings' own folders and names, made distinct by the channel or a number."""
-    root = os.path.commonpath([os.path.dirname(request.path) for request in wanted])
+    drives = defaultdict(list)
+    for request in wanted:
+        drives[os.path.splitdrive(request.path)[0].casefold()].append(os.path.dirname(request.path))
+    roots = {drive: os.path.commonpath(folders) for drive, folders in drives.items()}
     taken: set[str] = set()
     several = len({request.path for request in wanted}) < len(wanted)
     for path, channel, *_ in wanted:
-        stem = os.path.splitext(os.path.relpath(path, root))[0]
+        drive = os.path.splitdrive(path)[0]
+        stem = os.path.splitext(os.path.relpath(path, roots[drive.casefold()]))[0]
+        if len(roots) > 1:  # Windows drives have no folder in common, so each gets one
+            stem = os.path.join(re.sub(r"\W+", "_", drive).strip("_"), stem)
         yield _unused(stem + (f"_channel{channel}" if several and channel else ""), taken) + ".TextGrid"
 
 
@@ -191,7 +200,7 @@ def corpus_events(
         Write the table there as well.
     textgrids : path, optional
         Write new TextGrids into this folder: the recording's own tiers, a score for each word and
-        syllable, and a tier of events.
+        syllable, and a tier of events. Only TextGrids that cochlearn wrote, unedited, are replaced.
     settings, selection, run : optional
         The options below, as whole groups.
 
@@ -214,11 +223,18 @@ def corpus_events(
     speakers, annotations = (text_column(corpus.tokens, name) for name in ("speaker", "annotation"))
     owned = [annotations[each.rows[0]] or find_annotation(each.path) for each in wanted]
     inputs = [*corpus.inputs, *(request.path for request in wanted), *filter(None, owned)]
+    inputs += source_folders(source, selection)
     names = list(_textgrid_names(wanted))
-    if textgrids is not None:
-        protect_inputs((Path(textgrids, name) for name in names), inputs)
-    with ExitStack() as stack:
-        stage, jobs = None if textgrids is None else stack.enter_context(staged_folder(textgrids)), []
+    if output is not None:
+        check_with_skipped(output, inputs)
+    with Changes() as changes, ExitStack() as grids:
+        stage, jobs = None, []
+        if textgrids is not None:
+            origin = source if isinstance(source, str | os.PathLike) else wanted[0].path
+            job = job_for("prominence", origin, textgrids)
+            stage = grids.enter_context(
+                staged_folder(textgrids, inputs, job=job, names=names, changes=changes)
+            )
         for request, name in zip(wanted, names, strict=True):
             heard_here = {speakers[row] for row in request.rows}
             speaker = heard_here.pop() if len(heard_here) == 1 else ""
@@ -237,6 +253,7 @@ def corpus_events(
         table = pd.concat([tables[row] for row in sorted(tables)], ignore_index=True)
         table = table.astype({"channel": "Int64"}) if "channel" in table else table
         events = Events(table, set_aside(corpus.tokens, reasons, corpus.skipped)[1])
+        grids.close()  # they move into place, and back again if the table cannot be written
         if output is not None:
             with with_skipped(output, events.skipped, inputs):
                 write_table(events.table, output)

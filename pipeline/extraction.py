@@ -1,5 +1,6 @@
 """`extract`: the features of every token of a corpus, as a table."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -12,9 +13,11 @@ from ..features.catalogue import FeatureSet, find_sets, set_names
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.options import Run, takes_options
-from ..runtime.output import protect_inputs
-from ..runtime.skipped import set_aside, with_skipped
+from ..runtime.skipped import check_with_skipped, set_aside, with_skipped
 from ..runtime.tables import beside, check_table_name, write_table
+
+# The z-score of one token is 0, and those of two are -1 and 1, whatever was said.
+FEWEST_TO_NORMALISE = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Extraction:
         With the number of segments filled in.
     sets : dict of FeatureSet
     inputs : tuple of path
-        The files that were read.
+        The files that were read, and the source folders.
 
     Examples
     --------
@@ -88,6 +91,19 @@ def normalise_by(features: pd.DataFrame, groups: ArrayLike) -> pd.DataFrame:
     return scores.where(varies | features.isna(), 0.0)
 
 
+def too_few_to_normalise(groups: ArrayLike, column: str) -> np.ndarray:
+    """For each token, a reason to skip it if its group in `column` is too small for z-scores."""
+    members = pd.Series(np.asarray(groups))
+    few = members.groupby(members).transform("size") < FEWEST_TO_NORMALISE
+    return np.where(few, f"its {column} has under {FEWEST_TO_NORMALISE} tokens, too few to normalise", "")
+
+
+def source_folders(source: object, selection: Selection) -> list[StrPath]:
+    """The folders of recordings and annotations, which count among the inputs that an output must spare."""
+    given = [each for each in (source, selection.annotations) if isinstance(each, str | os.PathLike)]
+    return [os.path.abspath(each) for each in given if os.path.isdir(each)]
+
+
 def require_one(tokens: pd.DataFrame, reasons: np.ndarray) -> None:
     """Stop if every recorded token has a reason to be skipped."""
     if reasons.astype(bool).all():
@@ -115,7 +131,8 @@ def extract_features(
     sets : str, FeatureSet or list
         `a+b` joins two sets, and `SET@EAR` puts one on another ear.
     normalise : str, optional
-        A column, such as `speaker`, within whose groups the features become z-scores.
+        A column, such as `speaker`, within whose groups the features become z-scores. The tokens of a group
+        of under four are skipped.
     output : path, optional
         Write the table there as well.
     settings, selection, run : optional
@@ -139,16 +156,18 @@ def extract_features(
     if "path" not in tokens:
         table = corpus.inputs[0] if corpus.inputs else "the table"
         raise ValueError(f"{table}: there is no column 'path', so there is no audio to measure")
-    inputs = (*corpus.inputs, *set(tokens["path"].tolist()))
+    inputs = (*corpus.inputs, *set(tokens["path"].tolist()), *source_folders(source, selection))
     if output is not None:
         check_table_name(output)
-        protect_inputs([output], inputs)
+        check_with_skipped(output, inputs)
     if isinstance(source, pd.DataFrame) and len(source) == len(tokens):
         tokens = tokens.set_axis(source.index)
     groups = None if normalise is None else np.asarray(class_labels(tokens, normalise, "the token table"))
     features, reasons, settings = measure_tokens(tokens, declared, settings or FeatureSettings(), run)
     if groups is not None:
         reasons[(groups == "") & (reasons == "")] = f"its {normalise} is blank"
+        usable = reasons == ""
+        reasons[usable] = too_few_to_normalise(groups[usable], str(normalise))
     require_one(tokens, reasons)
     tokens, skipped = set_aside(tokens, reasons, corpus.skipped)
     if len(tokens) < len(features):

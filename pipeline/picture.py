@@ -19,7 +19,8 @@ from ..features import FeatureSettings
 from ..features.passage import passages
 from ..runtime import StrPath
 from ..runtime.options import takes_options
-from ..runtime.output import protect_inputs, staged_file
+from ..runtime.output import check_file, needs_record, remember
+from .extraction import source_folders
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -69,9 +70,10 @@ def plot_recording(
     """
     from ..reports import ear_figure, figure_format, save_figure
 
+    inputs = [audio, *source_folders(audio, selection)]
     if output is not None:
         figure_format(output)
-        protect_inputs([output], [audio])
+        check_file(output, inputs)
     if not (cochlea := find_ear(ear)).has_bands:
         raise ValueError(f"the ear {cochlea.name} has no bands to draw")
     token = load_corpus(pd.DataFrame({"path": [str(audio)]}), selection=selection).tokens
@@ -118,6 +120,7 @@ def plot_recording(
         title=Path(audio).name,
     )
     if output is not None:
-        with staged_file(output) as stage:
-            save_figure(figure, stage)
+        save_figure(figure, output)
+        if needs_record(output, inputs):
+            remember(output)
     return figure

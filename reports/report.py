@@ -19,6 +19,7 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from ..runtime import StrPath
+from ..runtime.changes import blaming
 from ..runtime.output import staged_folder
 from ..runtime.tables import write_table
 from ..runtime.wording import counted
@@ -81,7 +82,7 @@ class Report:
     >>> from tempfile import TemporaryDirectory
     >>> with TemporaryDirectory() as folder:
     ...     report.write(folder)
-    ...     sorted(file.name for file in Path(folder).iterdir())
+    ...     sorted(file.name for file in Path(folder).glob("[!.]*"))
     ['report.html', 'summary.csv', 'summary.md', 'summary.tex']
     """
 
@@ -91,7 +92,7 @@ class Report:
         self.title, self.lead, self.notice, self.synthetic = title, lead, notice, synthetic
         self._blocks: list[dict[str, object]] = []
         self._counts: Counter[str] = Counter()
-        self._files: dict[str, bytes] = {}
+        self._files: dict[str, bytes] = {}  # a name may start with a subfolder
         self._frames: dict[str, pd.DataFrame] = {}
         self._figures: dict[str, Figure] = {}
 
@@ -234,15 +235,18 @@ class Report:
         Parameters
         ----------
         folder : path
-            Other files in it stay.
+            What an earlier report left in it is replaced or removed. Any other file stays, and so does one
+            that has been edited; if it is in the way, `ValueError` is raised.
         inputs : iterable of paths
             Files that must not be replaced. If one would be, `ValueError` is raised.
         pdf : bool
             Also write the figures as PDF, which takes longer than PNG and SVG together.
         """
-        with staged_folder(folder, inputs) as stage:
+        with staged_folder(folder, inputs, job="report") as stage:
             for name, content in {**self._files, "report.html": self.html().encode()}.items():
-                (stage / name).write_bytes(content)
+                with blaming(stage / name):
+                    (stage / name).parent.mkdir(parents=True, exist_ok=True)
+                    (stage / name).write_bytes(content)
             for name, frame in self._frames.items():
                 write_table(frame, stage / f"{name}.csv")
             for name, figure in self._figures.items():

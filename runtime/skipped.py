@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from . import StrPath
-from .output import protect_inputs, staged_file
+from .changes import Changes
+from .output import check_file, check_folder, needs_record, publish, staging
 from .tables import beside, write_table
 
 SKIPPED_COLUMNS = ["path", "start", "end", "speaker", "reason"]
@@ -43,15 +44,31 @@ def skipped_path(output: StrPath) -> Path:
     return Path(output).with_name(f"{Path(output).stem}.skipped.csv")
 
 
+def check_with_skipped(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Raise `ValueError` unless `output` may be written, and a list of skipped tokens beside it."""
+    inputs = list(inputs)
+    check_file(output, inputs)
+    check_folder(Path(output).parent, [skipped_path(output).name], inputs)
+
+
 @contextmanager
 def with_skipped(output: StrPath, skipped: pd.DataFrame, inputs: Iterable[StrPath]) -> Iterator[None]:
-    """If the block writes `output`, list `skipped` beside it, or remove the list of an earlier run."""
-    listing = skipped_path(output)
-    protect_inputs([output, listing], inputs)
-    if skipped.empty:
+    """If the block writes `output`, list `skipped` beside it, or remove the list of an earlier run.
+
+    If either cannot be written, both stay as they were.
+    """
+    inputs = list(inputs)
+    check_with_skipped(output, inputs)
+    file = Path(output).absolute()
+    listing = skipped_path(file)
+    if skipped.empty and not listing.exists() and not needs_record(file, inputs):
         yield
-        listing.unlink(missing_ok=True)
         return
-    with staged_file(listing) as stage:
-        write_table(skipped, stage)
+    with Changes() as changes:
+        changes.expect(file)
         yield
+        with staging(listing, listing.name) as stage:
+            if len(skipped):
+                write_table(skipped, stage)
+            staged = {listing.name: stage} if len(skipped) else {}
+            publish(file.parent, staged, file.name, inputs, changes, named=[file.name])

@@ -19,6 +19,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import LogFormatter, NullFormatter
 
 from ...runtime import StrPath
+from ...runtime.output import staged_file
 from ..text import printable
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222", "#999999")
@@ -208,7 +209,7 @@ def figure_format(path: StrPath) -> str:
 def save_figure(figure: Figure, path: StrPath, *, dpi: float = 300) -> None:
     """Save a figure as PNG, SVG or PDF, by the ending of `path`. The first save fixes its layout.
 
-    The file is opened only once the figure has been drawn.
+    The file appears whole or not at all.
 
     Parameters
     ----------
@@ -227,4 +228,6 @@ def save_figure(figure: Figure, path: StrPath, *, dpi: float = 300) -> None:
     >>> with TemporaryDirectory() as folder:
     ...     save_figure(new_figure()[0], Path(folder, "empty.svg"))
     """
-    Path(path).write_bytes(figure_bytes(figure, figure_format(path), dpi=dpi))
+    content = figure_bytes(figure, figure_format(path), dpi=dpi)
+    with staged_file(path) as stage:
+        stage.write_bytes(content)

@@ -81,5 +81,5 @@ def test_the_seed_fixes_every_byte(tmp_path):
         return [file.read_bytes() for file in sorted(folder.rglob("*.*"))]
 
     first = written("a", 1)
-    assert len(first) == 2 * 40 + 1
+    assert len(first) == 2 * 40 + 2  # with tokens.csv and the record
     assert first == written("b", 1) != written("c", 2)

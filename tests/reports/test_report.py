@@ -67,7 +67,7 @@ def test_named_parts_become_files(tmp_path):
     full_report().write(tmp_path)
     tables = {f"{name}.{kind}" for name in ("summary", "paper") for kind in ("csv", "md", "tex")}
     others = {"report.html", "skipped.csv", "settings.json", "confusion.png", "confusion.svg"}
-    assert {file.name for file in tmp_path.iterdir()} == tables | others
+    assert {file.name for file in tmp_path.iterdir()} == tables | others | {".cochlearn"}
     assert pd.read_csv(tmp_path / "summary.csv").to_dict("list") == {"auc": [0.91249], "fold": [1]}
     assert json.loads((tmp_path / "settings.json").read_text()) == {"seed": 3, "versions": versions()}
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -211,6 +211,8 @@ def staged_folder(
         yield stage
         files = (file for file in sorted(stage.rglob("*")) if file.is_file() and file != stage / RECORD)
         staged = {file.relative_to(stage).as_posix(): file for file in files}
+        if not staged and not target.exists():
+            return
         with nullcontext(changes) if changes else Changes() as moves:
             publish(target, staged, f"{job}/", inputs, moves)  # no named output's job ends in a slash
 

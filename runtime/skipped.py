@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import StrPath
 from .changes import Changes
-from .output import check_file, check_folder, needs_record, publish, staging
+from .output import check_file, check_folder, needs_record, publish, staged_folder, staging
 from .tables import beside, write_table
 
 SKIPPED_COLUMNS = ["path", "start", "end", "speaker", "reason"]
@@ -49,6 +49,13 @@ def check_with_skipped(output: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     inputs = list(inputs)
     check_file(output, inputs)
     check_folder(Path(output).parent, [skipped_path(output).name], inputs)
+
+
+def write_skipped(folder: StrPath, skipped: pd.DataFrame, job: str, inputs: Iterable[StrPath] = ()) -> None:
+    """List `skipped` in a folder's skipped.csv, or remove the list of an earlier run of `job`."""
+    with staged_folder(folder, inputs, job=job) as stage:
+        if len(skipped):
+            write_table(skipped, stage / "skipped.csv")
 
 
 @contextmanager

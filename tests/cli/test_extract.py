@@ -39,7 +39,7 @@ def test_extract_writes_tokens_features_and_skips(cochlearn, corpus, tmp_path):
     ("rows", "options", "message"),
     [
         ("01/take.wav\ngone.wav", ["-o", "out.csv"], "gone.wav: No such file"),
-        ("01/take.wav", ["-o", "out.csv", "-f", "loudness"], "no feature set 'loudness'"),
+        ("01/take.wav", ["-o", "out.csv", "-f", "loudness"], "unknown feature set 'loudness'"),
         ("01/take.wav", ["-o", "tokens.csv"], "tokens.csv: this is an input"),
     ],
 )

@@ -11,6 +11,7 @@ import pandas as pd
 from ....corpora import Selection, synthetic_prefix
 from ....features import FeatureSettings
 from ....pipeline import Comparison, Extraction, compare, extract_features
+from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
 from ..common import finish
@@ -72,6 +73,14 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
     str
         The result, in a few lines.
     """
+    check_report(
+        output,
+        tables=["findings", "summary"],
+        data=["tests", "scores", "speakers", "predictions"],
+        figures=[f"figure{number}" for number in range(1, 6)],
+        pdf=setup.pdf,
+        inputs=[setup.data] if setup.data else [],
+    )
     data, seed, sets = setup.data, setup.seed, ["durations", *AUDIO_SETS]
     with TemporaryDirectory() as scratch:
         source = data or synthetic_prefix.write(scratch, seed=seed, progress=run.progress)

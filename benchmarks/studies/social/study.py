@@ -14,6 +14,7 @@ from ....evaluation.talkers import TalkerFolds
 from ....pipeline import extract_features
 from ....reports import Report
 from ....reports.figures.listeners import cue_curves
+from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
 from ....runtime.types import Floats
@@ -121,6 +122,13 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
     str
         The result, in a few lines.
     """
+    check_report(
+        output,
+        tables=["summary", "pooled", "categories", "boundaries", *(["held_out"] if setup.data else [])],
+        figures=["figure1_pooled", "figure2_groups", "figure3_mixtures", "figure4_posteriors"],
+        pdf=setup.pdf,
+        inputs=[setup.data] if setup.data else [],
+    )
     corpus = read_sibilants(setup.data, selection, columns, run) if setup.data else None
     overall, by_group = POOLED, BY_GENDER
     if corpus:

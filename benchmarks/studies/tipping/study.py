@@ -7,6 +7,7 @@ import pandas as pd
 
 from ....classifiers import RVMClassifier, SVMClassifier
 from ....reports import Report, grouped_bars
+from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import takes_options
 from ....runtime.workers import map_tasks
@@ -61,6 +62,7 @@ def run(output: StrPath, setup: Setup, run: Workers) -> str:
     str
         The result, in a few lines.
     """
+    check_report(output, tables=["summary"], data=["scores"], figures=["figure"], pdf=setup.pdf)
     data, seed = setup.data, setup.seed
     sets = regenerate(seed) if data is None else _read(Path(data), seed)
     tasks = [(name, number, part, seed) for name in sets for number, part in enumerate(sets[name], 1)]

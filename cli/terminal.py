@@ -11,10 +11,10 @@ from ..runtime.progress import Progress
 
 
 def write_unicode() -> None:
-    """Print in UTF-8, also into a file or a pipe on Windows, so that no character can stop a command."""
+    """Let no character stop a command. Files and pipes get UTF-8, and not Windows' code page."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
 
 
 def say(message: str) -> None:

@@ -32,7 +32,7 @@ from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.changes import Changes
 from ..runtime.options import Run, takes_options
-from ..runtime.output import job_for, staged_folder
+from ..runtime.output import job_for, staged_folder, written_before
 from ..runtime.skipped import check_with_skipped, set_aside, with_skipped
 from ..runtime.tables import check_table_name, write_table
 from ..runtime.types import Codes, Floats
@@ -69,6 +69,7 @@ class _Task:
     speaker: str
     annotation: str
     textgrid: Path | None  # to write
+    again: bool  # the annotation is what the last run wrote
 
 
 def _holders(events: Prominence, intervals: Sequence[Interval]) -> Codes:
@@ -109,6 +110,14 @@ def _unused(name: str, taken: set[str]) -> str:
     return free
 
 
+def _without_added(tiers: Sequence[Tier]) -> list[Tier]:
+    """The tiers of a TextGrid that `_hear` wrote, less the scores and the events that it put last."""
+    own = list(tiers[:-1])
+    while own and re.search(r" score(_\d+)?$", own[-1].name):
+        own.pop()
+    return own
+
+
 def _events(ear: Ear, settings: FeatureSettings, sound: Sound) -> Prominence:
     drive, start = envelope(
         sound, ear, settings.n_channels, settings.level, settings.calibration, settings.fibre
@@ -124,6 +133,7 @@ def _hear(ear: Ear, settings: FeatureSettings, recording: Recording, request: Re
     except ValueError as error:
         tiers = []
         recording.warnings.append(f"{request.path}: its annotation is left out: {error}")
+    tiers = _without_added(tiers) if task.again else tiers
     own = {"path": request.path, "channel": request.channel, "speaker": task.speaker}
     times = events.times.clip(0, duration).round(6)
     parents = pd.arrays.IntegerArray(events.parents + 1, events.parents < 0)
@@ -222,7 +232,15 @@ def corpus_events(
     statuses = file_statuses(wanted, run)
     speakers, annotations = (text_column(corpus.tokens, name) for name in ("speaker", "annotation"))
     owned = [annotations[each.rows[0]] or find_annotation(each.path) for each in wanted]
-    inputs = [*corpus.inputs, *(request.path for request in wanted), *filter(None, owned)]
+    job, earlier = "", set[Path]()
+    if textgrids is not None:
+        origin = source if isinstance(source, str | os.PathLike) else wanted[0].path
+        job = job_for("prominence", origin, textgrids)
+        earlier = written_before(textgrids, job)
+    # TextGrids that were written among the recordings are found as their annotations the next time.
+    read = [*corpus.inputs, *filter(None, owned)]
+    again = {str(path) for path in read if earlier and Path(path).resolve() in earlier}
+    inputs = [*(path for path in read if str(path) not in again), *(request.path for request in wanted)]
     inputs += source_folders(source, selection)
     names = list(_textgrid_names(wanted))
     if output is not None:
@@ -230,15 +248,16 @@ def corpus_events(
     with Changes() as changes, ExitStack() as grids:
         stage, jobs = None, []
         if textgrids is not None:
-            origin = source if isinstance(source, str | os.PathLike) else wanted[0].path
-            job = job_for("prominence", origin, textgrids)
             stage = grids.enter_context(
                 staged_folder(textgrids, inputs, job=job, names=names, changes=changes)
             )
-        for request, name in zip(wanted, names, strict=True):
+        for request, name, annotation in zip(wanted, names, owned, strict=True):
             heard_here = {speakers[row] for row in request.rows}
             speaker = heard_here.pop() if len(heard_here) == 1 else ""
-            jobs.append((request, _Task(speaker, annotations[request.rows[0]], stage and stage / name)))
+            grid = stage and stage / name
+            jobs.append(
+                (request, _Task(speaker, annotations[request.rows[0]], grid, str(annotation) in again))
+            )
         work, warm_up = (
             partial(_hear, listener, settings),
             partial(_events, listener, settings, Sound.of([0.0], 16000)),

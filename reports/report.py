@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 import jinja2
 import numpy as np
@@ -183,8 +184,11 @@ class Report:
         source = _data_address(svg, "image/svg+xml")
         return self._add("figure", source=source, caption=caption, width=width, height=height)
 
-    def audio(self, samples: ArrayLike, fs: float, caption: str = "") -> Self:
-        """Add a player for one channel of `samples` at `fs` hertz. All clips get the same peak level."""
+    def audio(self, samples: ArrayLike, fs: float, caption: str = "", *, name: str | None = None) -> Self:
+        """Add a player for one channel of `samples` at `fs` hertz. All clips get the same peak level.
+
+        With a `name`, the sound is not in the page, which plays it from report_audio/NAME.wav.
+        """
         sound = np.asarray(samples, float)
         if sound.ndim != 1 or not np.isfinite(sound).all():
             raise ValueError(f"{caption or 'audio'}: give one channel of finite samples")
@@ -197,7 +201,11 @@ class Report:
         with wave.open(buffer, "wb") as file:
             file.setparams((1, 2, round(fs), 0, "NONE", ""))
             file.writeframes(np.pad(sound, round(0.05 * fs)).round().astype(np.int16).tobytes())
-        return self._add("audio", source=_data_address(buffer.getvalue(), "audio/wav"), caption=caption)
+        if not name:
+            return self._add("audio", source=_data_address(buffer.getvalue(), "audio/wav"), caption=caption)
+        file = f"report_audio/{name}.wav"
+        self._files[file] = buffer.getvalue()
+        return self._add("audio", source=quote(file), caption=caption)
 
     def skipped(self, frame: pd.DataFrame) -> Self:
         """Add the section on the tokens in `frame`, each with its `reason`, and write skipped.csv."""

@@ -26,6 +26,7 @@ _KINDS = {
     **dict.fromkeys(_RECORDINGS.split(), "a recording"),
     **dict.fromkeys(_ANNOTATIONS.split(), "an annotation"),
 }
+_FOLDER_JOB = "{}/"  # the job of a named file is its name, which cannot end in a slash
 
 
 def _identity(path: StrPath) -> object:
@@ -164,10 +165,10 @@ def publish(
 ) -> None:
     """Move `staged` files into `folder` under their names, and remove the others that `job` wrote before.
 
-    The files that are `named` are in place already, and are only recorded.
+    The files that are `named` are in place already, and are only recorded if they need to be.
     """
     inputs = list(inputs)
-    files = {name: digest(folder / name) for name in named}
+    files = {name: digest(folder / name) for name in named if needs_record(folder / name, inputs)}
     files |= {name: digest(file) for name, file in staged.items()}
     changes.make_folder(folder)
     with locked_record(folder) as record:
@@ -214,7 +215,14 @@ def staged_folder(
         if not staged and not target.exists():
             return
         with nullcontext(changes) if changes else Changes() as moves:
-            publish(target, staged, f"{job}/", inputs, moves)  # no named output's job ends in a slash
+            publish(target, staged, _FOLDER_JOB.format(job), inputs, moves)
+
+
+def written_before(path: StrPath, job: str) -> set[Path]:
+    """The real paths of the unedited files that `staged_folder` put into the folder `path` for `job`."""
+    record = Record(Path(path))
+    names = filter(record.owns, record.jobs.get(_FOLDER_JOB.format(job), {}))
+    return {Path(path, name).resolve() for name in names}
 
 
 def job_for(command: str, source: StrPath, folder: StrPath) -> str:

@@ -6,7 +6,13 @@ from numbers import Integral
 from ..auditory.defaults import LEVEL, N_CHANNELS
 from ..runtime.options import documented, option
 
-_LIMITS = {"n_channels": (8, 1024), "n_frames": (1, 1000), "n_neighbours": (0, 1000), "n_segments": (1, 1000)}
+_LIMITS = {
+    "n_channels": (8, 1024),
+    "n_frames": (1, 1000),
+    "n_neighbours": (0, 1000),
+    "n_segments": (1, 1000),
+    "neural_layer": (0, 1000),
+}
 
 
 @documented
@@ -37,6 +43,13 @@ class FeatureSettings:
     fibre: str = option(
         "high", "The nerve fibres' spontaneous rate.", str, metavar="high|medium", convert=str.lower
     )
+    neural_model: str = option(
+        "facebook/wav2vec2-base-960h",
+        "The pretrained model of `wav2vec2`: a hub name or a folder.",
+        str,
+        metavar="NAME|FOLDER",
+    )
+    neural_layer: int = option(7, "The layer of that model whose states `wav2vec2` takes.")
 
     def __post_init__(self) -> None:
         from ..auditory.haircell import find_fibre

@@ -14,6 +14,9 @@ from .options import FeatureOptions
 CUES = "cues"
 """The set that is made of the user's own numeric columns."""
 
+DEFAULT_SET = "auditory"
+"""What `compare` and `train` measure when they are given neither features nor cues."""
+
 
 def named(item: object, taken: Container[str]) -> tuple[str, BaseEstimator]:
     """A user's estimator with a free name: the one that it is paired with, or else its class's."""
@@ -46,7 +49,7 @@ class Recipe(FeatureOptions):
     ) -> Self:
         """Look up the features. By default they are the cues, or else the `known` sets of an extraction."""
         names, sets, transformers = [], [], {}
-        for item in options.features or ([] if options.cues else list(known) or ["auditory"]):
+        for item in options.features or ([] if options.cues else list(known) or [DEFAULT_SET]):
             if isinstance(item, FeatureSet):
                 names.append(item.name)
                 sets.append(item)

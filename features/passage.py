@@ -13,6 +13,7 @@ from ..auditory.response import Ear, Response, Stimulus
 from ..auditory.sketch import Prominence, find_events
 from ..auditory.sound import RATE, Readable, Sound
 from ..runtime.types import Floats, Singles
+from .alike import excerpt, narrowed
 from .settings import FeatureSettings
 
 SECTION = 30.0
@@ -28,7 +29,7 @@ class Passage:
     Attributes
     ----------
     recording : Recording
-        At its own rate.
+        At its own rate, unless the settings name a band.
     sound : Sound
         The same at 16 kHz.
     first, last : int
@@ -112,6 +113,18 @@ def passages(
 
     A token's passage follows from its own span and the recording's length, never from other tokens.
     """
+    if not settings.trim and settings.margin is None:
+        yield from _sections(narrowed(recording, settings), spans, settings)
+        return
+    for index, (start, end) in enumerate(spans.tolist()):
+        clip, span = excerpt(recording, start, end, settings)
+        for passage, _, local in _sections(narrowed(clip, settings), np.array([span]), settings):
+            yield passage, [index], local
+
+
+def _sections(
+    recording: Readable, spans: Floats, settings: FeatureSettings
+) -> Iterator[tuple[Passage, list[int], Floats]]:
     sound = Sound.reading(recording)
     rms, origin = survey(sound)
     size = sound.duration / max(np.ceil(sound.duration / SECTION), 1)

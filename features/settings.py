@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from ..auditory.defaults import LEVEL, N_CHANNELS
-from ..runtime.options import documented, option
+from ..runtime.options import documented, listed, option
 
 _LIMITS = {
     "n_channels": (8, 1024),
@@ -13,6 +13,7 @@ _LIMITS = {
     "n_segments": (1, 1000),
     "neural_layer": (0, 1000),
 }
+_RANGES = {"band": (1000, 96_000), "band_low": (20, 900), "rate": (1000, 768_000), "margin": (0.001, 10)}
 
 
 @documented
@@ -43,6 +44,13 @@ class FeatureSettings:
     fibre: str = option(
         "high", "The nerve fibres' spontaneous rate.", str, metavar="high|medium", convert=str.lower
     )
+    band: float | None = option(
+        None, "Hear nothing above this frequency. Default: what the recordings share.", float, metavar="HZ"
+    )
+    band_low: float | None = option(None, "Hear nothing below this frequency.", float, metavar="HZ")
+    rate: int | None = option(None, "The sample rate to bring recordings to. Default: one that suits `band`.")
+    trim: bool = option(False, "Cut each token out, and drop the silence at its ends.", bool, "--trim")
+    margin: float | None = option(None, "Cut each token out with this many seconds on each side.")
     neural_model: str = option(
         "facebook/wav2vec2-base-960h",
         "The pretrained model of `wav2vec2`: a hub name or a folder.",
@@ -50,6 +58,17 @@ class FeatureSettings:
         metavar="NAME|FOLDER",
     )
     neural_layer: int = option(7, "The layer of that model whose states `wav2vec2` takes.")
+    keep_labels: tuple[str, ...] | None = option(
+        None,
+        "A label such as NA or ? that is a class, and not a missing value. May be repeated.",
+        list[str],
+        "--keep-label",
+        metavar="TEXT",
+        convert=lambda labels: listed(labels) or None,
+    )
+    keep_extremes: bool | None = option(
+        None, "Use cues that lie orders of magnitude from the rest.", bool, "--keep-extremes"
+    )
 
     def __post_init__(self) -> None:
         from ..auditory.haircell import find_fibre
@@ -58,6 +77,11 @@ class FeatureSettings:
 
         presentation_gain(1.0, self.level, self.calibration)
         find_fibre(self.fibre)
+        for name, (least, most) in _RANGES.items():
+            if (value := getattr(self, name)) is not None:
+                within(value, name, least, most)
+        if self.margin is not None and (self.isolated or self.trim):
+            raise ValueError("a token that is isolated or trimmed has no margin")
         for name, (least, most) in _LIMITS.items():
             if isinstance(value := getattr(self, name), Integral):
                 within(int(value), name, least, most)

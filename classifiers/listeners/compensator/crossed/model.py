@@ -27,6 +27,7 @@ from .arrays import Design, Jumps, Loose, Moments, State
 from .sampler import CLASS_SD, FIXED, INTERCEPT_SD, OWN_COVARIANCE, advance
 
 _STRAY_ODDS = 1e-4
+_LEAST_VARIANCE = 1e-3  # within a class, for a cue that the class decides
 _TALKER, _CONTEXT, _CLASS = 0, 1, 2
 _TERMS = {
     "intercept": (),
@@ -74,10 +75,11 @@ def choose_terms(tokens: Tokens) -> list[str]:
 class CrossedModel:
     """The default model of some tokens, whose cues less `centre` and over `unit` are on the priors' scale.
 
-    `means` (classes, cues) are the classes' training means, which give the contrasts.
+    `means` (classes, cues) are the classes' training means, which give the contrasts. `ridge` is the weight,
+    in tokens, of a further prior that keeps each Sigma from collapsing in any direction.
     """
 
-    def __init__(self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray, means: np.ndarray) -> None:
+    def __init__(self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray, means: np.ndarray, ridge: float = 0.0) -> None:
         self.tokens, self.centre, self.unit, self.terms = tokens, centre, unit, choose_terms(tokens)
         self.y = y = (tokens.values - centre) / unit
         cells, talkers, contexts = tokens.cells
@@ -103,6 +105,8 @@ class CrossedModel:
             np.vstack([np.ones((1, d), bool), seen[loose]]), axis=0, return_inverse=True
         )
         products = np.array([x.T @ x for x in by_class])
+        residuals = (y - self.means[tokens.labels])[tokens.labels >= 0]
+        products += ridge * np.diag(np.nanmean(residuals**2, axis=0) + _LEAST_VARIANCE)
         log_prior = safe_log(np.vstack([np.eye(k), tokens.priors]))[tokens.labels[loose]]
         stray = np.where(tokens.labels[loose] < 0, _stray_density(y[loose]), -np.inf)
         log_prior = np.column_stack([log_prior, stray])

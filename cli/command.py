@@ -3,15 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 import typer
 
+from ..runtime import StrPath
 from ..runtime.options import Option, Run, groups_of
-from ..runtime.output import check_file, check_folder, needs_record, remember
+from ..runtime.output import SourceTable, as_source, check_file, check_folder, near_table, needs_record, remember
 from .terminal import progress_bars, write_unicode
 
 Source = Annotated[Path, typer.Argument(help="A folder, a token table or one audio file.")]
@@ -32,25 +33,38 @@ def _parameter(name: str, default: object, option: Option) -> inspect.Parameter:
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=shown, annotation=annotation)
 
 
-def _paths(values: Iterable[object]) -> list[Path]:
+def _paths(values: Iterable[object]) -> list[StrPath]:
     """The files and folders among a command's arguments."""
     items = (item for value in values for item in (value if isinstance(value, list | tuple) else [value]))
     return [item for item in items if isinstance(item, Path)]
 
 
+def _with_recordings(output: Path, inputs: list[StrPath]) -> list[StrPath]:
+    """Add the recordings that a source table names, if it is they that decide what becomes of `output`."""
+    for table in inputs:
+        if isinstance(table, SourceTable) and output.is_file() and near_table(output, table):
+            from ..corpora import load_tokens
+
+            with suppress(ValueError, OSError, KeyError):  # the command itself reports a bad table
+                return [*inputs, *load_tokens(table)["path"].unique()]
+    return inputs
+
+
 @contextmanager
-def _guarded(output: Path, kind: object, inputs: list[Path]) -> Iterator[None]:
+def _guarded(output: Path, kind: object, inputs: list[StrPath]) -> Iterator[None]:
     """Refuse an output before any work. Afterwards record a file that could not otherwise be replaced."""
     if kind == File:
         from ..runtime.skipped import check_with_skipped
 
-        check_with_skipped(output, inputs)
+        check_with_skipped(output, _with_recordings(output, inputs))
     elif kind == Folder:
         check_folder(output)
     elif output.is_file():
-        check_file(output, inputs)
+        check_file(output, _with_recordings(output, inputs))
     yield
-    if output.is_file() and needs_record(output, inputs):
+    # Whatever writes a `File` has read the table already, and has recorded it if that was called for.
+    known = inputs if kind == File else _with_recordings(output, inputs)
+    if output.is_file() and needs_record(output, known):
         remember(output)
 
 
@@ -81,6 +95,8 @@ def command(app: typer.Typer, *, compiles: bool = True) -> Callable[[Body], Body
             with ExitStack() as stack:
                 if isinstance(output := arguments.get("output"), Path):
                     inputs = _paths(value for name, value in arguments.items() if name not in _WRITTEN)
+                    if isinstance(source := arguments.get("source"), Path):
+                        inputs.append(as_source(source))
                     stack.enter_context(_guarded(output, signature.parameters["output"].annotation, inputs))
                 for group in groups:
                     built = group.build(None, arguments)

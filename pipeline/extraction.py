@@ -13,6 +13,7 @@ from ..features.catalogue import FeatureSet, find_sets, set_names
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.options import Run, takes_options
+from ..runtime.output import as_source
 from ..runtime.skipped import check_with_skipped, set_aside, with_skipped
 from ..runtime.tables import beside, check_table_name, write_table
 
@@ -99,9 +100,9 @@ def too_few_to_normalise(groups: ArrayLike, column: str) -> np.ndarray:
 
 
 def source_folders(source: object, selection: Selection) -> list[StrPath]:
-    """The folders of recordings and annotations, which count among the inputs that an output must spare."""
+    """What to add to a corpus's inputs, so that an output spares the user's other files in its folders."""
     given = [each for each in (source, selection.annotations) if isinstance(each, str | os.PathLike)]
-    return [os.path.abspath(each) for each in given if os.path.isdir(each)]
+    return list(map(as_source, given))
 
 
 def require_one(tokens: pd.DataFrame, reasons: np.ndarray) -> None:

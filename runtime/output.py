@@ -22,11 +22,20 @@ _RECORDINGS = (
     ".aac .wma .webm .weba .mp4 .3gp .3gpp .3g2 .amr .gsm .mka .mkv .mov .avi"
 )
 _ANNOTATIONS = ".textgrid .eaf .phn .wrd .phones .words .segs .lab .txt .trs .cha .exb .xra .par .srt .vtt"
+_RECORDING = "a recording"
 _KINDS = {
-    **dict.fromkeys(_RECORDINGS.split(), "a recording"),
+    **dict.fromkeys(_RECORDINGS.split(), _RECORDING),
     **dict.fromkeys(_ANNOTATIONS.split(), "an annotation"),
 }
 _FOLDER_JOB = "{}/"  # the job of a named file is its name, which cannot end in a slash
+
+
+class SourceTable(str):
+    """Among inputs, the path of a token table that is the source.
+
+    Its own folder and those on the way down to its recordings are source folders, but not their other
+    subfolders. A table of cues has none.
+    """
 
 
 def _identity(path: StrPath) -> object:
@@ -55,20 +64,44 @@ def protect_inputs(outputs: Iterable[StrPath], inputs: Iterable[StrPath]) -> Non
         raise ValueError(f"{same[0]}: this is an input; choose another output name")
 
 
-def _kind(path: StrPath) -> str | None:
+def _named_kind(path: StrPath) -> str | None:
     """What the name says that a file is, if that is something that cannot be made again."""
-    return _KINDS.get(Path(path).suffix.lower()) or _KINDS.get(Path(os.path.realpath(path)).suffix.lower())
+    return _KINDS.get(os.path.splitext(path)[1].lower())
 
 
-def in_source_folder(path: StrPath, inputs: Iterable[StrPath]) -> bool:
-    """Whether `path` lies at any depth in a folder that is among `inputs`, or is linked to from there."""
-    above = {*Path(os.path.abspath(path)).parents, *Path(os.path.realpath(path)).parents}
-    return bool(_inputs_among(above, inputs))
+def _kind(path: StrPath) -> str | None:
+    return _named_kind(path) or _named_kind(os.path.realpath(path))
+
+
+def as_source(path: StrPath) -> str:
+    """A source as it is given among `inputs`: a folder, a recording or a `SourceTable`."""
+    full = os.path.abspath(path)
+    return full if os.path.isdir(full) or _named_kind(full) == _RECORDING else SourceTable(full)
+
+
+def _above(path: StrPath) -> set[Path]:
+    """The folders that hold `path`, as it is written and with its links followed."""
+    return {*Path(os.path.abspath(path)).parents, *Path(os.path.realpath(path)).parents}
+
+
+def near_table(path: StrPath, table: StrPath) -> bool:
+    """Whether `path` lies in the same folder as `table`, or below it."""
+    return bool(_inputs_among(_above(path), [os.path.dirname(os.path.abspath(table))]))
+
+
+def _in_source_folder(path: StrPath, inputs: Sequence[StrPath]) -> bool:
+    if _inputs_among(_above(path), inputs):
+        return True
+    if not any(near_table(path, each) for each in inputs if isinstance(each, SourceTable)):
+        return False
+    folders = {os.path.dirname(os.path.abspath(each)) for each in inputs if _named_kind(each) == _RECORDING}
+    leading = {above for folder in map(Path, folders) for above in (folder, *folder.parents)}
+    return bool(_inputs_among([Path(path).absolute().parent], leading))
 
 
 def needs_record(path: StrPath, inputs: Iterable[StrPath]) -> bool:
     """Whether a named output could be replaced later only with proof that cochlearn wrote it."""
-    return _kind(path) is not None or in_source_folder(path, inputs)
+    return _kind(path) is not None or _in_source_folder(path, list(inputs))
 
 
 def _refusal(record: Record, names: list[str]) -> ValueError:

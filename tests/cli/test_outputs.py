@@ -24,8 +24,9 @@ def corpus(tmp_path, babble, monkeypatch):
     for n in range(2):
         soundfile.write(f"corpus/{n}.wav", babble(0.8, seed=n), 16000)
         write_textgrid([Tier("words", [Interval(0.1, 0.5, "ʃu")])], f"aligned/{n}.TextGrid")
-    for name in "speakers.csv", "tokens.csv", "summary.csv", "f.skipped.csv", "ear.png":
+    for name in "speakers.csv", "summary.csv", "f.skipped.csv":
         (tmp_path / "corpus" / name).write_text("mine")
+    (tmp_path / "corpus/tokens.csv").write_text("path\n0.wav\n1.wav\n")
     return tmp_path / "corpus"
 
 
@@ -43,6 +44,7 @@ def run(line):
         ("prominence corpus -o e.csv --textgrids aligned", "0.TextGrid"),
         ("prominence corpus -o corpus/speakers.csv", "speakers.csv"),
         ("extract corpus -o corpus/speakers.csv", "speakers.csv"),
+        ("train corpus/tokens.csv --label absent -o corpus/speakers.csv", "speakers.csv"),
         ("extract corpus/0.wav -o corpus/f.csv", "f.skipped.csv"),
         ("train corpus --label absent -o aligned/0.TextGrid", "0.TextGrid"),
         ("train corpus --label absent -o corpus/0.wav", "0.wav"),
@@ -63,7 +65,7 @@ def test_a_users_file_is_refused_before_any_work(corpus, monkeypatch, line, spar
     assert contents(corpus.parent) == before
 
 
-@pytest.mark.parametrize("line", ["extract corpus -f energy", "prominence corpus", "check corpus"])
+@pytest.mark.parametrize("line", ["extract corpus -f energy", "prominence corpus", "check corpus/tokens.csv"])
 def test_an_output_in_the_source_folder_is_replaced_until_it_is_edited(corpus, line):
     for _ in range(2):
         assert run(f"{line} --jobs 1 -o corpus/out.csv").exit_code == 0
@@ -72,10 +74,19 @@ def test_an_output_in_the_source_folder_is_replaced_until_it_is_edited(corpus, l
         run(f"{line} -o corpus/out.csv")
 
 
-def test_an_extraction_spares_its_source_folder(corpus):
-    found = extract_features(corpus, "energy", jobs=1)
+@pytest.mark.parametrize("source", ["corpus", "corpus/tokens.csv"])
+def test_an_extraction_spares_its_source_folder(corpus, source):
+    found = extract_features(source, "energy", jobs=1)
     with pytest.raises(ValueError, match=r"speakers\.csv: .* no record"):
         found.write(corpus / "speakers.csv")
+
+
+def test_a_folder_of_results_below_a_token_table_is_no_source_folder(corpus):
+    (output := corpus / "results/f.csv").parent.mkdir()
+    output.write_text("old")
+    extract_features("corpus/tokens.csv", "energy", output=output, jobs=1)
+    assert os.listdir(output.parent) == ["f.csv"]
+    assert len(pd.read_csv(output)) == 2
 
 
 def test_textgrids_go_stale_only_with_their_own_source(corpus, babble):

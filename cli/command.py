@@ -12,7 +12,15 @@ import typer
 
 from ..runtime import StrPath
 from ..runtime.options import Option, Run, groups_of
-from ..runtime.output import SourceTable, as_source, check_file, check_folder, near_table, needs_record, remember
+from ..runtime.output import (
+    SourceTable,
+    as_source,
+    check_file,
+    check_folder,
+    near_table,
+    needs_record,
+    remember,
+)
 from .terminal import progress_bars, write_unicode
 
 Source = Annotated[Path, typer.Argument(help="A folder, a token table or one audio file.")]
@@ -62,9 +70,7 @@ def _guarded(output: Path, kind: object, inputs: list[StrPath]) -> Iterator[None
     elif output.is_file():
         check_file(output, _with_recordings(output, inputs))
     yield
-    # Whatever writes a `File` has read the table already, and has recorded it if that was called for.
-    known = inputs if kind == File else _with_recordings(output, inputs)
-    if output.is_file() and needs_record(output, known):
+    if output.is_file() and needs_record(output, _with_recordings(output, inputs)):
         remember(output)
 
 

@@ -5,6 +5,7 @@ LibriSpeech and CMU ARCTIC. Everything else is assumed, and marked so. No value 
 at a classifier's score. docs/prefix-study.md states them all.
 """
 
+import io
 from itertools import product
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pandas as pd
 import soundfile
 
 from ..runtime import StrPath
+from ..runtime.changes import blaming
 from ..runtime.output import staged_folder
 from ..runtime.progress import Progress, silent
 from ..runtime.tables import write_table
@@ -178,6 +180,13 @@ def _name(speaker: str, word: str, stress: str, repetition: int) -> str:
     return f"{speaker}/synthetic_{speaker}_{word}_{stress}_{repetition}"
 
 
+def _write_sound(path: Path, sound: np.ndarray) -> None:
+    """By way of memory, since libsndfile does not say why a write failed."""
+    soundfile.write(buffer := io.BytesIO(), sound, FS, "PCM_16", format="WAV")
+    with blaming(path):
+        path.write_bytes(buffer.getvalue())
+
+
 def write(
     output: StrPath, *, speakers: int = 5, repetitions: int = 5, seed: int = 0, progress: Progress = silent
 ) -> Path:
@@ -235,7 +244,7 @@ def write(
                 edges = np.cumsum([_SILENCE, _SCHWA, *durations, _NEXT_VOWEL]).round(7)
                 name = _name(speaker, word, stress, repetition)
                 sound = _speak(row, stop, edges, VOICES[number % len(VOICES)], rng)
-                soundfile.write(folder / f"{name}.wav", sound, FS, "PCM_16")
+                _write_sound(folder / f"{name}.wav", sound)
                 write_textgrid(_tiers(row, stop, edges), folder / f"{name}.TextGrid")
                 place = {"path": f"{name}.wav", "start": edges[1], "end": edges[6]}
                 cues = {f"{s}_ms": round(1000 * d, 4) for s, d in zip(SEGMENTS, durations, strict=True)}

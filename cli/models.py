@@ -35,6 +35,8 @@ def train(
     groups = {"options": options, "design": design, "settings": settings, "selection": selection, "run": run}
     model = pipeline.train(source, label, classifier=classifier, **groups)
     model.save(output)
+    for note in model.notes:
+        say(f"note: {note}")
     say_skipped(len(model.skipped), output)
     say(f"Wrote {output}: {model}")
 
@@ -57,5 +59,7 @@ def predict(
         model, source, options=options, settings=settings, selection=selection, run=run
     )
     prediction.write(output)
+    for note in prediction.notes:
+        say(f"note: {note}")
     say_skipped(len(prediction.skipped), output)
     say(f"Wrote {len(prediction.table):,} predictions to {output}")

@@ -9,10 +9,7 @@ from scipy import fft
 
 from ..auditory.sound import Clip, Readable, padded
 from ..runtime.types import Singles
-from .settings import FeatureSettings
-
-FLAT = 0.85
-"""Resamplers and codecs leave a signal as it was up to this share of the frequency where they cut it off."""
+from .settings import FeatureSettings, band_and_rate
 
 _REACH = 0.1  # seconds that the filter and the resampler look to either side, with room to spare
 _TRANSITION = 150.0  # hertz from where the filter passes all to where it passes nothing
@@ -43,10 +40,10 @@ def _filtered(x: Singles, taps: Singles) -> Singles:
 
 
 class Narrowed:
-    """A recording at the sample rate `fs`, with nothing outside the settings' band. It is read in pieces."""
+    """A recording at the sample rate `fs`, with nothing outside a band. It is read in pieces."""
 
-    def __init__(self, recording: Readable, fs: int, settings: FeatureSettings) -> None:
-        self._recording, self.fs, self._band = recording, fs, (settings.band_low, settings.band)
+    def __init__(self, recording: Readable, fs: int, low: float | None, high: float | None) -> None:
+        self._recording, self.fs, self._band = recording, fs, (low, high)
         self.frames = max(round(recording.frames * fs / recording.fs), 1)
 
     def read(self, first: int, last: int, /) -> Singles:
@@ -65,11 +62,11 @@ class Narrowed:
 
 
 def narrowed(recording: Readable, settings: FeatureSettings) -> Readable:
-    """The recording in the settings' band. Each band has one sample rate, whatever the recording's was."""
-    suited = settings.band and max(8000, 1000 * math.ceil(round(settings.band / FLAT / 500, 3)))
-    fs = round(settings.rate or suited or recording.fs)
-    changed = settings.band or settings.band_low or (settings.rate and fs != recording.fs)
-    return Narrowed(recording, fs, settings) if changed else recording
+    """The recording in the settings' band."""
+    high, rate = band_and_rate(settings)
+    if high is None and settings.band_low is None and rate in (None, recording.fs):
+        return recording
+    return Narrowed(recording, round(rate or recording.fs), settings.band_low, high)
 
 
 def sounding(x: np.ndarray, fs: float) -> tuple[int, int]:
@@ -81,7 +78,9 @@ def sounding(x: np.ndarray, fs: float) -> tuple[int, int]:
     return (int(loud[0]), int(loud[-1]) + 1) if len(loud) and loud[-1] - loud[0] >= width else (0, len(x))
 
 
-def excerpt(recording: Readable, start: float, end: float, settings: FeatureSettings) -> tuple[Clip, list[float]]:
+def excerpt(
+    recording: Readable, start: float, end: float, settings: FeatureSettings
+) -> tuple[Clip, list[float]]:
     """One token with the settings' margin, or else without its silent ends, and its span in that clip."""
     fs, margin = recording.fs, settings.margin or 0.0
     first = min(max(round((start - margin) * fs), 0), recording.frames - 1)

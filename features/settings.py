@@ -6,6 +6,10 @@ from numbers import Integral
 from ..auditory.defaults import LEVEL, N_CHANNELS
 from ..runtime.options import documented, listed, option
 
+FLAT = 0.85
+"""Resamplers and codecs leave a signal as it was up to this share of the frequency where they cut it off."""
+
+_RATES = 8000, 11025, 16000, 22050, 32000, 44100, 48000, 96000, 192_000
 _LIMITS = {
     "n_channels": (8, 1024),
     "n_frames": (1, 1000),
@@ -87,3 +91,11 @@ class FeatureSettings:
                 within(int(value), name, least, most)
             elif value is not getattr(FeatureSettings, name):
                 raise ValueError(f"{name} must be a whole number, not {value!r}")
+
+
+def band_and_rate(settings: FeatureSettings) -> tuple[float | None, int | None]:
+    """The band in force, and its one sample rate. It stops short of where that rate's own filter sets in."""
+    if settings.band is None:
+        return None, settings.rate
+    rate = settings.rate or next(rate for rate in _RATES if rate >= 2 * settings.band)
+    return min(settings.band, FLAT * rate / 2), rate

@@ -40,7 +40,9 @@ def _spectrum(pieces: list[np.ndarray], fs: float) -> Floats | None:
     frames = [sliding_window_view(x, size)[:: size // 2] for x in pieces if len(x) >= size]
     if not frames:
         return None
-    power = np.square(np.abs(np.asarray(fft.rfft(np.concatenate(frames) * _window(size)))), dtype=float).sum(0)
+    power = np.square(np.abs(np.asarray(fft.rfft(np.concatenate(frames) * _window(size)))), dtype=float).sum(
+        0
+    )
     power = power[: len(power) // _POOLED * _POOLED].reshape(-1, _POOLED).sum(1)
     peak = power[1:].max()
     return 10 * np.log10(power / peak + 1e-12) if 0 < peak < np.inf else None

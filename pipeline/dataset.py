@@ -1,7 +1,8 @@
 """From a source to what a classifier sees: the one path that `compare`, `train` and `predict` share."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike, fspath
 
 import numpy as np
@@ -14,16 +15,18 @@ from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.options import Run
 from ..runtime.skipped import set_aside
-from .extraction import Extraction, extract_features, normalise_by
+from ..runtime.wording import counted, listing
+from .cells import Extent, missing_labels, ordinary_extent
+from .conditions import Hearing, Needs, model_conditions, shared_conditions
+from .extraction import Extraction, extract_features, normalise_by, source_folders, too_few_to_normalise
 from .options import FeatureOptions
 from .recipe import CUES, Recipe
 
 Source = StrPath | pd.DataFrame | Corpus | Extraction
 
 MOST_CLASSES = 500
-
-# The z-score of one token is 0, and those of two are -1 and 1, whatever was said.
-FEWEST_TO_NORMALISE = 4
+_WILD_REMEDY = "correct it, or give --keep-extremes to compare or train"
+_OF_TABLES = "keep_labels", "keep_extremes"  # settings that play no part in measuring
 
 
 @dataclass(frozen=True)
@@ -45,17 +48,22 @@ class Dataset:
     """The source, if its features were extracted beforehand."""
     notes: tuple[str, ...] = ()
     """Sentences on what was done to the tokens, for the terminal and the report."""
+    extents: Mapping[str, Extent] = field(default_factory=dict)
+    """The ordinary range of each cue."""
+    needs: Needs = Needs()
+    """What a model of these tokens needs of others."""
 
     @classmethod
     def open(cls, source: Source, selection: Selection) -> "Dataset":
         """List the tokens of a source, without opening its audio."""
         name = fspath(source) if isinstance(source, str | PathLike) else "the token table"
+        folders = source_folders(source, selection)
         if not isinstance(source, Corpus | Extraction):
             source = load_corpus(source, selection=selection)
         elif selection.given:
             raise ValueError("these tokens are already selected; give the selection to load_corpus")
         tokens = source.tokens.reset_index(drop=True)
-        inputs = [*source.inputs, *(tokens["path"].unique() if "path" in tokens else [])]
+        inputs = [*source.inputs, *folders, *(tokens["path"].unique() if "path" in tokens else [])]
         if isinstance(source, Corpus):
             return cls(name, tokens, tokens[[]], source.skipped, inputs)
         parts = {key: source.columns(key) for key in source.sets}
@@ -77,7 +85,11 @@ class Dataset:
             return wanted
         held = self.extraction.settings
         for name, value in vars(wanted).items() if wanted else ():
-            if value != getattr(held, name) and (name, value) != ("n_segments", None):
+            if (
+                value != getattr(held, name)
+                and (name, value) != ("n_segments", None)
+                and name not in _OF_TABLES
+            ):
                 raise ValueError(
                     f"these features were extracted with other settings: {name} is {getattr(held, name)!r}, "
                     f"not {value!r}; extract them again, or pass the tokens instead"
@@ -98,7 +110,12 @@ class Dataset:
                 )
         speaker = None if speaker == label else speaker
         options = replace(options, cues=cues, context=context, normalise=normalise, speaker=speaker)
-        return Recipe.of(options, self.settled(settings), self.extraction.sets if self.extraction else {})
+        given = settings or FeatureSettings()
+        if given.keep_labels or given.keep_extremes:
+            settings = replace(given, **dict.fromkeys(_OF_TABLES))
+            settings = None if settings == FeatureSettings() else settings
+        recipe = Recipe.of(options, self.settled(settings), self.extraction.sets if self.extraction else {})
+        return replace(recipe, keep_labels=given.keep_labels or (), keep_extremes=bool(given.keep_extremes))
 
     def columns(self, features: str) -> list[str]:
         """The columns of a feature set, or of several joined by `+`. A transformer has none yet."""
@@ -106,20 +123,43 @@ class Dataset:
 
     def without(self, unusable: ArrayLike, reason: str) -> "Dataset":
         """Set tokens aside, listing the reason."""
-        unusable = np.asarray(unusable)
+        return self.except_for(np.where(unusable, reason, "")) if np.any(unusable) else self
+
+    def except_for(self, reasons: ArrayLike) -> "Dataset":
+        """Set aside each token whose reason is not blank."""
+        reasons = np.asarray(reasons, object)
+        unusable = reasons.astype(bool)
         if not unusable.any():
             return self
         if unusable.all():
-            raise ValueError(f"{self.name}: no token is left to use: {reason}")
-        tokens, skipped = set_aside(self.tokens, np.where(unusable, reason, ""), self.skipped)
+            raise ValueError(f"{self.name}: no token is left to use: {reasons[0]}")
+        tokens, skipped = set_aside(self.tokens, reasons, self.skipped)
         return replace(self, tokens=tokens, values=self.values[~unusable], skipped=skipped)
+
+    def noting(self, *notes: str) -> "Dataset":
+        """Add sentences for the terminal and the report."""
+        return replace(self, notes=(*self.notes, *notes))
 
     def labelled(self, label: str, recipe: Recipe, *, complete: bool, per: str | None = None) -> "Dataset":
         """Add all that needs no audio: the cues, the classes, and the other text columns."""
-        data = self.with_cues(recipe, complete=complete)
+        data = self._without_missing(label, recipe).with_cues(recipe, complete=complete)
         data = data.with_text([label, per, recipe.normalise], required=True).with_text(recipe.covariates)
         data.classes(label)
         return data
+
+    def _without_missing(self, label: str, recipe: Recipe) -> "Dataset":
+        """Set aside the tokens whose label stands for a missing one. In other columns, NA is a word."""
+        missing = missing_labels(self.tokens[label], recipe.keep_labels)
+        if not (found := [text for text in missing.unique() if text]):
+            return self
+        reasons = {
+            text: f"its {label} is {text}, which is taken as missing; --keep-label '{text}' makes it a class"
+            for text in found
+        }
+        return self.except_for(missing.map(reasons | {"": ""})).noting(
+            f"Left out {counted(int(missing.ne('').sum()), 'token')} whose {label} is missing "
+            f"({listing(found)}). If that is a class, give --keep-label '{found[0]}'."
+        )
 
     def with_text(self, columns: Iterable[str | None], *, required: bool = False) -> "Dataset":
         """Add text columns to `values`. If they are `required`, a token with a blank is set aside."""
@@ -141,27 +181,79 @@ class Dataset:
             data = data.without(data.values[column] == "", f"its {column} is blank")
         return data
 
-    def with_cues(self, recipe: Recipe, *, complete: bool) -> "Dataset":
-        """Add the set `cues`. A token needs one cue at least, or all of them if `complete`."""
+    def _without_wild(self, cues: pd.DataFrame, known: Mapping[str, Extent]) -> "Dataset":
+        """Set aside the tokens with a cue that lies far outside the `known` extent, or else the others'."""
+        reasons, extents, notes = np.full(len(cues), "", object), {}, []
+        for cue in map(str, cues):
+            values = cues[cue].to_numpy()
+            if (extent := known.get(cue) or ordinary_extent(values)) is None:
+                continue
+            extents[cue], wild = extent, extent.excludes(values)
+            usual = f"far outside the usual {extent.low:g} to {extent.high:g}"
+            reasons[wild] = [f"its {cue} is {value:g}, {usual}; {_WILD_REMEDY}" for value in values[wild]]
+            if wild.any():
+                shown = listing([f"{value:g}" for value in np.unique(values[wild])])
+                notes.append(f"Left out {counted(int(wild.sum()), 'token')} whose {cue} is {usual}: {shown}.")
+        return replace(self.except_for(reasons), extents=extents).noting(*notes)
+
+    def with_cues(
+        self, recipe: Recipe, *, complete: bool, extents: Mapping[str, Extent] | None = None
+    ) -> "Dataset":
+        """Add the set `cues`. A token needs one cue at least, or all if `complete`, and no wild one."""
         if not recipe.cues:
             return self
-        cues = {}
+        table = pd.DataFrame(
+            {cue: numeric_column(self.tokens, self.find(cue), self.name) for cue in recipe.cues}
+        )
+        data, cues = self if recipe.keep_extremes else self._without_wild(table, extents or {}), {}
         for cue in recipe.cues:
-            values = numeric_column(self.tokens, self.find(cue), self.name)
+            values = table[cue].loc[data.tokens.index]
             if recipe.log and (values <= 0).any():
                 raise ValueError(
                     f"{self.name}: --log needs positive cues, but {cue!r} is zero or less in "
                     f"{(values <= 0).sum()} of {len(values)} rows"
                 )
             cues[f"{CUES}.{cue}"] = np.log(values) if recipe.log else values
-        data = replace(self, values=self.values.assign(**cues), parts={**self.parts, CUES: list(cues)})
+        data = replace(data, values=data.values.assign(**cues), parts={**data.parts, CUES: list(cues)})
         for cue in recipe.cues if complete else []:
             reason = f"its {cue} is missing, and only the listeners can do without a cue"
             data = data.without(data.values[f"{CUES}.{cue}"].isna(), reason)
         return data.without(data.values[list(cues)].isna().all(axis=1), "it has no value for any cue")
 
-    def with_features(self, recipe: Recipe, run: Run) -> tuple["Dataset", Recipe]:
-        """Measure the sets that are still missing, and normalise. The recipe comes back filled in."""
+    def with_features(self, recipe: Recipe, run: Run, *, portable: bool = False) -> tuple["Dataset", Recipe]:
+        """Measure all the tokens under the conditions that they share. The recipe comes back filled in.
+
+        It is `portable` if it must suit other recordings too, as a model's must.
+        """
+        return self._heard(recipe, run, partial(shared_conditions, portable=portable and not self.extraction))
+
+    def with_features_for(self, needs: Needs, recipe: Recipe, run: Run) -> "Dataset":
+        """Measure the tokens that have what a model needs, under its conditions."""
+        return self._heard(recipe, run, partial(model_conditions, needs=needs))[0]
+
+    def _heard(self, recipe: Recipe, run: Run, decide: Callable[..., Hearing]) -> tuple["Dataset", Recipe]:
+        sets = [each for each in recipe.sets.values() if not each.read]
+        if not sets or "path" not in self.tokens:
+            return self._measured(recipe, run)
+        from ..features.survey import survey_tokens  # a table of cues need not load the ear
+
+        settings = recipe.settings or FeatureSettings()
+        survey = survey_tokens(self.tokens, replace(run, keep_going=True) if self.extraction else run)
+        hearing = decide(survey, sets, settings)
+        data = replace(self.except_for(hearing.reasons), needs=hearing.needs).noting(*hearing.notes)
+        if lacking := len(self.tokens) - len(data.tokens):
+            data = data.noting(f"Left out {counted(lacking, 'token')} for lack of band or context.")
+        if self.extraction and hearing.settings != settings:
+            changes = vars(hearing.settings).items() - vars(settings).items()
+            raise ValueError(
+                "the recordings of these features differ in band or context, from one another or from the "
+                "model's; pass the tokens instead, or extract them again with "
+                + ", ".join(f"{name}={value}" for name, value in sorted(changes))
+            )
+        return data._measured(replace(recipe, settings=hearing.settings), run)
+
+    def _measured(self, recipe: Recipe, run: Run) -> tuple["Dataset", Recipe]:
+        """Measure the sets that are still missing, and normalise."""
         sets = [each for name, each in recipe.sets.items() if name not in self.parts]
         if not sets:
             return self._normalised(recipe), recipe
@@ -187,8 +279,7 @@ class Dataset:
         """Turn every feature into z-scores within the groups of the column that the recipe names."""
         if (by := recipe.normalise) is None:
             return self
-        few = self.values.groupby(by)[by].transform("size") < FEWEST_TO_NORMALISE
-        data = self.without(few, f"its {by} has under {FEWEST_TO_NORMALISE} tokens, too few to normalise")
+        data = self.except_for(too_few_to_normalise(self.values[by], by))
         columns = [column for part in data.parts.values() for column in part]
         scores = normalise_by(data.values[columns], data.values[by])
         return replace(data, values=pd.concat([data.values.drop(columns=columns), scores], axis=1))
@@ -198,8 +289,9 @@ class Dataset:
         classes = sorted(self.values[label].unique())
         if len(classes) < 2:
             found = f"only one class, {classes[0]!r}" if classes else "no class"
+            told = f". {' '.join(self.notes)}" if self.notes else ""
             lost = f" after {len(self.skipped)} tokens were skipped" if len(self.skipped) else ""
-            raise ValueError(f"{self.name}: column {label!r} has {found}{lost}; two or more are needed")
+            raise ValueError(f"{self.name}: column {label!r} has {found}{lost}; two or more are needed{told}")
         if len(classes) > np.clip(len(self.tokens) / 2, 20, MOST_CLASSES):
             raise ValueError(
                 f"{self.name}: column {label!r} has {len(classes)} values in {len(self.tokens)} tokens, "

@@ -1,7 +1,7 @@
 """A trained model, and saving and opening it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 
 import numpy as np
@@ -12,6 +12,8 @@ from ...features.catalogue import find_set
 from ...features.settings import FeatureSettings
 from ...runtime import StrPath
 from ...runtime.skipped import none_skipped, with_skipped
+from ..cells import Extent
+from ..conditions import Needs, inferred_needs
 from ..learners import Fitted, Learner
 from ..options import FeatureOptions
 from ..recipe import Recipe
@@ -34,6 +36,10 @@ class Model:
         The files that were read.
     skipped : DataFrame
         The tokens that training could not use. They are not saved in the model.
+    needs, extents
+        The band and the context that new tokens must have, and the ordinary range of each cue.
+    notes : tuple of str
+        What training did to the tokens.
 
     Examples
     --------
@@ -51,6 +57,9 @@ class Model:
     transformers: Mapping[str, Fitted] = field(default_factory=dict, repr=False)
     skipped: pd.DataFrame = field(default_factory=none_skipped, repr=False)
     inputs: list[StrPath] = field(default_factory=list, repr=False)
+    needs: Needs = Needs()
+    extents: Mapping[str, Extent] = field(default_factory=dict, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:
         return (
@@ -93,6 +102,8 @@ class Model:
             "feature_versions": {name: each.versions for name, each in self.recipe.sets.items()},
             "classifier": learner.classifier.name,
             "classifier_version": learner.classifier.version,
+            "needs": asdict(self.needs),
+            "extents": self.extents,
             "columns": learner.columns,
             "state": {key: value for key, value in state.items() if f"state/{key}" not in arrays},
         }
@@ -105,7 +116,8 @@ def _recipe(header: dict) -> Recipe:
         key: tuple(value) if isinstance(value, list) else value for key, value in header["recipe"].items()
     }
     settings = saved.pop("settings")
-    recipe = Recipe.of(FeatureOptions(**saved), settings and FeatureSettings(**settings), {})
+    kept = {key: saved.pop(key) for key in ("keep_labels", "keep_extremes") if key in saved}
+    recipe = replace(Recipe.of(FeatureOptions(**saved), settings and FeatureSettings(**settings), {}), **kept)
     for name, each in recipe.sets.items():
         # Format 1 is from when every set and ear had version 1.
         needed = (
@@ -114,6 +126,15 @@ def _recipe(header: dict) -> Recipe:
         if needed != each.versions:
             raise Refused(f"its {name} has the versions {needed}, not {each.versions}; upgrade cochlearn")
     return recipe
+
+
+def _needs(header: dict, arrays: dict[str, np.ndarray], recipe: Recipe) -> Needs:
+    if header["version"] == 1:
+        means = dict(zip(header["columns"], arrays.get("mean", []), strict=False))
+        return inferred_needs(means, recipe.settings)
+    needs = Needs(**header["needs"])
+    FeatureSettings(rate=needs.rate, margin=needs.margin or None)  # which checks their ranges
+    return replace(needs, edge=float(needs.edge), room=float(needs.room))
 
 
 def load_model(path: StrPath) -> Model:
@@ -153,6 +174,8 @@ def load_model(path: StrPath) -> Model:
             classifier, header["columns"], classifier.restore(header["state"] | state), *scaling
         )
         model = Model(header["label"], header["classes"], recipe, learner, header["tokens"], inputs=[path])
+        extents = {cue: Extent(*map(float, each)) for cue, each in header.get("extents", {}).items()}
+        model = replace(model, needs=_needs(header, arrays, recipe), extents=extents)
         # Parts that do not fit together show up now, and not after an hour of extraction.
         trial = pd.DataFrame(
             {**dict.fromkeys(learner.columns, 1.0), **dict.fromkeys(recipe.covariates, "")}, [0]

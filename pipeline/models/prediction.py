@@ -30,6 +30,8 @@ class Prediction:
         The tokens that were left out, and why.
     inputs : list of path
         The files that were read.
+    notes : tuple of str
+        What was done to the tokens.
 
     Examples
     --------
@@ -41,6 +43,7 @@ class Prediction:
     table: pd.DataFrame
     skipped: pd.DataFrame
     inputs: list[StrPath]
+    notes: tuple[str, ...] = ()
 
     def write(self, path: StrPath) -> None:
         """Write the table, and NAME.skipped.csv beside it if any token was left out."""
@@ -109,8 +112,9 @@ def predict(
     learner, data = model.learner, Dataset.open(source, selection)
     wanted = _for_new_recordings(model.recipe.settings, settings)
     recipe = replace(model.recipe, settings=data.settled(wanted) if model.recipe.sets else wanted)
-    data = data.with_cues(recipe, complete=not learner.classifier.listener)
-    data, _ = _with_covariates(data, model, options.speaker).with_features(recipe, run)
+    extents = None if recipe.normalise else model.extents  # z-scores may come from other units
+    data = data.with_cues(recipe, complete=not learner.classifier.listener, extents=extents)
+    data = _with_covariates(data, model, options.speaker).with_features_for(model.needs, recipe, run)
     frame, added = transformed(
         model.transformers, data.tokens.drop(columns=model.label, errors="ignore"), data.values
     )
@@ -120,4 +124,4 @@ def predict(
             f"not the {len(learner.columns)} that the model was trained on"
         )
     results = predicted_columns(learner.probabilities(frame, model.classes), model.classes)
-    return Prediction(beside(data.tokens, results), data.skipped, [*data.inputs, *model.inputs])
+    return Prediction(beside(data.tokens, results), data.skipped, [*data.inputs, *model.inputs], data.notes)

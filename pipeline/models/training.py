@@ -54,7 +54,7 @@ def train(
     features = "+".join(listed(",".join(recipe.features).split("+")))
     (chosen,) = find_classifiers([classifier], recipe).values()
     data = data.labelled(label, recipe, complete=not chosen.listener)
-    data, recipe = data.with_features(replace(recipe, features=(features,)), run)
+    data, recipe = data.with_features(replace(recipe, features=(features,)), run, portable=True)
     classes, labels = data.classes(label), data.values[label].to_numpy(dtype=str)
     run.progress("Training", 0, 1)
     unlabelled = data.tokens.drop(columns=label)
@@ -66,4 +66,16 @@ def train(
         chosen, frame, labels, columns=columns, recipe=recipe, groups=groups, seed=design.seed
     )
     run.progress("Training", 1, 1)
-    return Model(label, classes, recipe, learner, len(data.tokens), transformers, data.skipped, data.inputs)
+    return Model(
+        label,
+        classes,
+        recipe,
+        learner,
+        len(data.tokens),
+        transformers,
+        data.skipped,
+        data.inputs,
+        data.needs,
+        data.extents,
+        data.notes,
+    )

@@ -195,7 +195,7 @@ def test_chains_that_disagree_run_longer_or_fail(split):
         train, train.label
     )
     assert listener.posterior(test).proba_error.to_numpy().max() <= 0.004
-    with pytest.raises(ConvergenceError, match="disagree after 50 sweeps"):
+    with pytest.raises(ConvergenceError, match="could not settle"):
         listener.set_params(max_sweeps=50).predict_proba(test)
 
 

@@ -51,7 +51,7 @@ def training_tokens(kind, folder):
 
 @cache
 def new_tokens(folder):
-    """Every model hears every kind of token, whichever kind it learned from."""
+    """Every model is given every kind of token, whichever kind it learned from."""
     tables = [
         inputs.in_context(folder, [20], 6),
         inputs.clips(folder, range(200, 204)).assign(speaker="clips"),
@@ -60,23 +60,43 @@ def new_tokens(folder):
     return pd.concat(tables, ignore_index=True).drop(columns="label")
 
 
-def predictions(path, folder):
-    found = predict(load_model(path), new_tokens(folder), jobs=1, cache=False)
-    assert found.skipped.empty
-    return found.table[["predicted", "p.strong", "p.weak"]]
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("frozen_models")
 
 
+KINDS = np.repeat(["context", "clips", "8000"], [6, 4, 4])
+# Where a file's means show how it was trained: the kinds that it now skips, and those that it brings down.
+CHANGED = {
+    **dict.fromkeys(["auditory", "default"], (["clips", "8000"], [])),
+    **dict.fromkeys(
+        ["cochlear", "cochlear-clips", "isolated", "calibrated", "normalised", "sizes"], (["8000"], [])
+    ),
+    "auditory-clips": (["8000"], ["context"]),
+    "8000": (["clips"], ["context"]),
+}
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_version_1_file_predicts_as_it_did(name, folder):
     expected = pd.read_csv(FOLDER / "expected.csv", dtype={"model": str}).query("model == @name")
-    found = predictions(FOLDER / f"{name}.model", folder)
     assert np.ptp(expected["p.strong"]) > 0.2  # or the model would not notice what it hears
+    tokens = new_tokens(folder).assign(kind=KINDS)
+    prediction = predict(load_model(FOLDER / f"{name}.model"), tokens, jobs=1, cache=False)
+    skipped, lowered = CHANGED.get(name, ([], []))
+    assert prediction.table["kind"].tolist() == KINDS[~np.isin(KINDS, skipped)].tolist()
+    assert len(prediction.skipped) == np.isin(KINDS, skipped).sum()
+    found = prediction.table[~prediction.table["kind"].isin(lowered)]
+    expected = expected[~np.isin(KINDS, skipped + lowered)]
     decided = abs(expected["p.strong"].to_numpy() - 0.5) > 0.001  # far from all its vectors, an RVM ties
     assert found["predicted"][decided].tolist() == expected["predicted"][decided].tolist()
     columns = ["p.strong", "p.weak"]
     np.testing.assert_allclose(found[columns], expected[columns], rtol=0, atol=3e-4)
+
+
+@pytest.mark.parametrize("name", ["auditory-clips", "8000"])
+def test_a_version_1_file_hears_richer_tokens_as_it_was_trained(name, folder):
+    tokens = inputs.in_context(folder, [20], 6)
+    found = predict(load_model(FOLDER / f"{name}.model"), tokens, jobs=1, cache=False)
+    assert found.table["predicted"].tolist() == tokens["label"].tolist()
+    assert found.notes

@@ -31,7 +31,7 @@ class ConvergenceError(ValueError):
     ...     listener.fit(heard, list("ttddttdd")).predict(heard.assign(who="new"))
     ... except ConvergenceError as error:
     ...     print(str(error).partition(" (")[0])
-    the compensator's chains disagree after 500 sweeps
+    the compensator could not settle on an answer
     """
 
 
@@ -114,10 +114,14 @@ def sample(
             return result, proba, error
         most = max_sweeps // (_BLOCKS * length)
         if thin >= most or not np.isfinite(rhat + worst):
+            apart = (
+                f"its runs gave one token probabilities {gap:.2f} apart"
+                if gap >= 0.005
+                else "its runs disagree"
+            )
             raise ConvergenceError(
-                f"the compensator's chains disagree after {thin * _BLOCKS * length} sweeps "
-                f"(R-hat {rhat:.2f}, probabilities up to {gap:.2f} apart); "
-                "very skewed cues are the usual cause: take logs, leave them out, or raise max_sweeps"
+                f"the compensator could not settle on an answer ({apart}); it needs more tokens, "
+                "or fewer cues that do not repeat one another; the listener centred needs neither"
             )
         thin = min(most, thin * (2 if worst < 1.3 * tolerance else 4))
 

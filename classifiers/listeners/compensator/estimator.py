@@ -1,10 +1,12 @@
 """The ideal compensator (Knutsen 2021): infer how to compensate and what was said, together."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,13 +24,15 @@ from ..base import (
     read_levels,
     read_priors,
 )
-from .chains import PARAMETER_KEYS, Posterior, Tokens, sample
+from .chains import PARAMETER_KEYS, ConvergenceError, Posterior, Tokens, sample
 from .crossed.model import CrossedModel
 from .thesis import ThesisModel
 
 Sampled = CrossedModel | ThesisModel
 MAX_CUES = 32
 _SETTINGS = ("talker", "model", "chains", "draws", "tolerance", "max_sweeps")
+_TOKENS_A_CUE = 15  # with fewer, a covariance can collapse in some direction, and the chains stick there
+_RIDGE = 4.0
 _DRAWS = {"crossed": 500, "thesis": 2000}
 _TOLERANCE = {"crossed": 0.02, "thesis": 0.005}
 
@@ -61,7 +65,8 @@ class IdealCompensator(Listener):
         The largest Monte Carlo standard error allowed in any token's probability (by default 0.02, or
         0.005 in the thesis's model).
     max_sweeps : int
-        Chains that disagree run longer, up to this length; then `ConvergenceError` is raised.
+        Chains that disagree run longer, up to this length. Then `predict_proba` tries the default model on
+        the cues' ranks, with a warning, and otherwise `ConvergenceError` is raised.
     random_state : int, RandomState or None
 
     Attributes
@@ -69,6 +74,8 @@ class IdealCompensator(Listener):
     classes_, priors_ : ndarray of shape (classes,)
     talkers_, contexts_ : list of tuple
         The names seen in training.
+    ridge_ : float
+        The weight of a prior that steadies the covariances, if there are under 15 tokens for each cue.
     tokens_ : Tokens
         The labelled tokens. `to_state` saves their cues.
 
@@ -109,8 +116,10 @@ class IdealCompensator(Listener):
             raise ValueError(
                 f"the compensator takes up to {MAX_CUES} cues, not {values.shape[1]}; try centred"
             )
-        if (constant := np.nanmin(values, axis=0) == np.nanmax(values, axis=0)).any():
-            raise ValueError(f"the cue {self.cues_[constant.argmax()]!r} never varies; leave it out")
+        if (constant := _constant(values)).all():
+            raise ValueError(f"the cue {self.cues_[0]!r} never varies, so there is nothing to go by")
+        scarce = len(values) < _TOKENS_A_CUE * values.shape[1]
+        self.ridge_ = min(_RIDGE, (len(constant) - 1) / 2) if scarce or constant.any() else 0.0
         heard = self._usable(values, labels)
         talkers, self.talkers_ = _extend([], X, values, self.talker, heard)
         contexts, self.contexts_ = _extend([], X, values, self.context, heard)
@@ -133,7 +142,17 @@ class IdealCompensator(Listener):
         """
         values = self._read_cues(X)
         model, _, _ = self._model(X, values, priors)
-        return self._sample(model, values, model.shared)[1]
+        try:
+            return self._sample(model, values, model.shared)[1]
+        except ConvergenceError:
+            if self.model == "thesis":
+                raise
+        model = _crossed(_normal_scores(model.tokens), _RIDGE**2)
+        proba = self._sample(model, values, model.shared)[1]
+        warnings.warn(
+            "the compensator could not settle on the cues as given, so it used their ranks", stacklevel=2
+        )
+        return proba
 
     def posterior(self, X: Table | None = None, *, priors: Priors = None) -> Posterior:
         """Draws of every parameter, with the probabilities and compensated cues of some tokens.
@@ -192,10 +211,7 @@ class IdealCompensator(Listener):
         )
         if self.model == "thesis":
             return ThesisModel(tokens), talker_names, context_names
-        centre, unit = np.nanmean(trained.values, axis=0), np.nanstd(trained.values, axis=0)
-        means = pd.DataFrame(trained.values).groupby(trained.labels).mean().to_numpy()
-        means = np.where(np.isnan(means), centre, means)
-        return CrossedModel(tokens, centre, unit, means), talker_names, context_names
+        return _crossed(tokens, self.ridge_), talker_names, context_names
 
     def _sample(self, model: Sampled, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
         """The draws, and each token's probabilities and their errors. A token with no cue gets the priors."""
@@ -219,6 +235,7 @@ class IdealCompensator(Listener):
             **{name: getattr(self, name) for name in _SETTINGS},
             "context": as_list(self.context),
             "seed": self.seed_,
+            "ridge": self.ridge_,
             "talker_names": [list(name) for name in self.talkers_],
             "context_names": [list(name) for name in self.contexts_],
             "values": self.tokens_.values,
@@ -230,7 +247,7 @@ class IdealCompensator(Listener):
     def _restore(self, state: State) -> None:
         super()._restore(state)
         self.set_params(context=list(state["context"]), **{name: state[name] for name in _SETTINGS})
-        self.seed_ = int(state["seed"])
+        self.seed_, self.ridge_ = int(state["seed"]), float(state.get("ridge", 0.0))
         self.talkers_ = [tuple(name) for name in state["talker_names"]]
         self.contexts_ = [tuple(name) for name in state["context_names"]]
         values = np.asarray(state["values"], float)
@@ -249,6 +266,27 @@ class IdealCompensator(Listener):
         ):
             raise ValueError("the compensator's training tokens are damaged")
         self.tokens_ = Tokens(values, labels, talkers, contexts, self.priors_)
+
+
+def _constant(values: np.ndarray) -> np.ndarray:
+    return np.nanmin(values, axis=0) == np.nanmax(values, axis=0)
+
+
+def _crossed(tokens: Tokens, ridge: float) -> CrossedModel:
+    """The default model, on the training tokens' scale. A cue that never varied in them is not heard."""
+    values, labels = tokens.values[tokens.labels >= 0], tokens.labels[tokens.labels >= 0]
+    centre, constant = np.nanmean(values, axis=0), _constant(values)
+    means = pd.DataFrame(values).groupby(labels).mean().to_numpy()
+    tokens = replace(tokens, values=np.where(constant, centre, tokens.values))
+    unit = np.where(constant, 1, np.nanstd(values, axis=0))
+    return CrossedModel(tokens, centre, unit, np.where(np.isnan(means), centre, means), ridge)
+
+
+def _normal_scores(tokens: Tokens) -> Tokens:
+    """The tokens with each cue made normal by its ranks, which leaves no skew and no outlier."""
+    ranks = pd.DataFrame(tokens.values).rank()
+    scores = ndtri(((ranks - 0.5) / ranks.count()).to_numpy())
+    return replace(tokens, values=scores)
 
 
 def _extend(

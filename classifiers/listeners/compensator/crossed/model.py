@@ -79,7 +79,9 @@ class CrossedModel:
     in tokens, of a further prior that keeps each Sigma from collapsing in any direction.
     """
 
-    def __init__(self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray, means: np.ndarray, ridge: float = 0.0) -> None:
+    def __init__(
+        self, tokens: Tokens, centre: np.ndarray, unit: np.ndarray, means: np.ndarray, ridge: float = 0.0
+    ) -> None:
         self.tokens, self.centre, self.unit, self.terms = tokens, centre, unit, choose_terms(tokens)
         self.y = y = (tokens.values - centre) / unit
         cells, talkers, contexts = tokens.cells

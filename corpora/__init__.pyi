@@ -17,11 +17,11 @@ from .formats.tables import read_table as read_table
 from .formats.tables import write_table as write_table
 from .formats.textgrid import read_textgrid as read_textgrid
 from .formats.textgrid import write_textgrid as write_textgrid
+from .marks import is_silence as is_silence
 from .selection import Selection as Selection
 from .tiers import Interval as Interval
 from .tiers import Tier as Tier
 from .tiers import find_tier as find_tier
-from .tiers import is_silence as is_silence
 from .tokens import Corpus as Corpus
 from .tokens import load_corpus as load_corpus
 from .tokens import load_tokens as load_tokens

@@ -14,7 +14,8 @@ from ..runtime.tables import as_text
 from ..runtime.wording import listing
 from .text import fold, tidy
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "--undefined--", "undefined", "?", "-", ".")
+_NO_VALUE = ("#null!", "#n/a", "#div/0!", "#nv", "#n/d", "#н/д")  # from SPSS and Excel; never a class either
+MISSING = ("", "na", "n/a", "nan", "null", "none", "--undefined--", "undefined", "?", "-", ".", *_NO_VALUE)
 """How R, Excel, Praat and people write a missing number, in lower case."""
 
 _NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -144,7 +145,7 @@ def one_spelling(values: pd.Series, where: str, *, symbols: bool) -> pd.Series:
     """Give values that differ only in case or spaces their commonest spelling, and warn of it."""
     text = as_text(values)
     counts = text.value_counts(sort=False).to_dict()
-    tidied = {str(value): tidy(str(value)) for value in counts}
+    tidied = {str(value): "" if fold(str(value)) in _NO_VALUE else tidy(str(value)) for value in counts}
     groups: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
     for value, spelling in tidied.items():
         groups[spelling.lower().replace(" ", "")][spelling] += counts[value]

@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import isnan
+from math import isnan, nan
 from typing import NamedTuple
 
 from .text import fold_word, tidy
-from .tiers import Tier, find_tier, is_silence, matching_tiers, role_of, tier_error
+from .tiers import Tier, find_tier, matching_tiers, role_of, tier_error
 
 _STRESS_DIGIT = re.compile(r"([A-Za-z]{2,3})([012])")
 _ADJACENT = 0.001  # seconds; phones further apart have a pause between them
@@ -70,7 +70,7 @@ class _Speech:
     """The intervals of a tier that are not silent, indexed by time."""
 
     def __init__(self, tier: Tier) -> None:
-        spoken = [each for each in tier.intervals if not is_silence(each.label)]
+        spoken = tier.spoken()
         self.starts, self.ends = [each.start for each in spoken], [each.end for each in spoken]
         self.labels = [_tidy(each.label) for each in spoken]
         self.middles = [(each.start + each.end) / 2 for each in spoken]
@@ -90,19 +90,28 @@ class _Speech:
         return self.labels[first - 1] if before else "", self.labels[last] if after else ""
 
 
+def timed(tier: Tier) -> Tier:
+    """Refuse a tier in which some labels have no times, since its neighbours and counts would be wrong."""
+    if tier.untimed:
+        raise ValueError(f"tier {tier.name!r} has labels with no times of their own; align them in ELAN")
+    return tier
+
+
 def _companion(tiers: Sequence[Tier], role: str, tier: Tier, needed: bool) -> _Speech | None:
     """The same speaker's tier of words or phones."""
-    own = [each for each in tiers if each.name and each.kind != "point"]
+    own = [each for each in tiers if (each.name or each.holds) and each.kind != "point"]
     try:
-        return _Speech(find_tier(own, role, tier.speaker))
+        return _Speech(timed(find_tier(own, role, tier.speaker)))
     except ValueError as error:
         if needed:
-            raise ValueError(f"{error} (--{role} needs a tier of {role})") from None
+            raise ValueError(
+                f"{error} (--{role} needs a tier of {role}, which --phone-tier can name)"
+            ) from None
         return None
 
 
 def _tokens(tiers: Sequence[Tier], tier: Tier, role: str, wanted: Wanted) -> Iterator[Token]:
-    own, count = _Speech(tier), wanted.phones
+    own, count = _Speech(replace(tier, holds=role)), wanted.phones
     words = own if role == "words" else _companion(tiers, "words", tier, needed=False)
     phones = own if role == "phones" else _companion(tiers, "phones", tier, needed=count is not None)
     matches, speaker = wanted.matcher(any_case=role == "words"), tier.speaker
@@ -148,6 +157,11 @@ def select(tiers: Sequence[Tier], wanted: Wanted) -> list[Token]:
             raise ValueError("--phones takes the first phones of a word; give a tier of words")
         company = by_speaker[tier.speaker] + (by_speaker[None] if tier.speaker else [])
         tokens += _tokens(company, tier, role, wanted)
+        matches = wanted.matcher(any_case=role == "words")
+        for label in map(tidy, tier.untimed):
+            if matches(label) and (role != "words" or wanted.lists(label)):
+                fault = f"{label[:40]!r} has no times of its own in tier {tier.name!r}; align it in ELAN"
+                tokens.append(Token(nan, nan, tier.speaker, label, fault=fault))
     return tokens
 
 
@@ -155,7 +169,9 @@ class Within:
     """The tokens of one recording in order of time, to be shared out among the rows of a table."""
 
     def __init__(self, tokens: list[Token]) -> None:
-        self.tokens = sorted(tokens, key=lambda token: token.start + token.end)
+        self.untimed = [token for token in tokens if isnan(token.start)]
+        placed = (token for token in tokens if not isnan(token.start))
+        self.tokens = sorted(placed, key=lambda token: token.start + token.end)
         self.middles = [(token.start + token.end) / 2 for token in self.tokens]
         self.speakers = {token.speaker for token in tokens}
 
@@ -164,5 +180,6 @@ class Within:
         first = 0 if isnan(start) else bisect_left(self.middles, start)
         tokens = self.tokens[first : None if isnan(end) else bisect_left(self.middles, end)]
         if speaker and speaker in self.speakers:
-            return [each for each in tokens if each.speaker == speaker]
-        return tokens
+            tokens = [each for each in tokens if each.speaker == speaker]
+        untimed, self.untimed = self.untimed, []  # they go to the first row, to be listed once
+        return tokens + untimed

@@ -48,6 +48,8 @@ class Selection:
         The channel, from 1, or a map from speakers to channels, in which ``*`` stands for all others.
     annotations : path, optional
         A folder of annotations that is laid out like the folder of recordings.
+    word_tier, phone_tier : str, optional
+        The tiers that hold the words and the phones, by name or number, if they have no usual name.
 
     Examples
     --------
@@ -86,6 +88,8 @@ class Selection:
     annotations: StrPath | None = option(
         None, "Where the annotations are, if not with the recordings.", Path, metavar="FOLDER"
     )
+    word_tier: str | None = option(None, "The tier of words, if its name is unusual.", str, metavar="NAME")
+    phone_tier: str | None = option(None, "The tier of phones, if its name is unusual.", str, metavar="NAME")
 
     def __post_init__(self) -> None:
         if self.phones is not None and self.phones < 1:

@@ -13,11 +13,24 @@ from ..runtime.skipped import none_skipped, set_aside
 from ..runtime.tables import as_text
 from .columns import column_named, numeric_column, one_spelling
 from .folders import AUDIO_SUFFIXES, NO_AUDIO, File, beside, locate, pair_folders, pair_up, scan, speaker_of
+from .formats.labels import UNREAD_FORMATS
 from .formats.tables import read_table
 from .recordings import text_column
+from .summaries import summary_reasons
 from .text import tidy
 
-_KNOWN_COLUMNS = ("path", "start", "end", "channel", "speaker", "word", "label", "annotation")
+_KNOWN_COLUMNS = (
+    "path",
+    "start",
+    "end",
+    "channel",
+    "speaker",
+    "word",
+    "label",
+    "annotation",
+    "word_tier",
+    "phone_tier",
+)
 
 
 @dataclass
@@ -35,12 +48,16 @@ class Account:
     def read_table(self, path: StrPath) -> pd.DataFrame:
         """Read a table, in which paths are relative to its own folder."""
         self.inputs.append(path)
-        return _with_known_names(read_table(path), os.path.dirname(os.path.abspath(path)))
+        return _located(_with_known_names(read_table(path)), os.path.dirname(os.path.abspath(path)))
 
 
-def _with_known_names(table: pd.DataFrame, base: str) -> pd.DataFrame:
-    """Put the names that have a meaning in lower case, and make paths absolute."""
-    table = table.rename(columns={own: name for name in _KNOWN_COLUMNS if (own := column_named(table, name))})
+def _with_known_names(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the names that have a meaning in lower case."""
+    return table.rename(columns={own: name for name in _KNOWN_COLUMNS if (own := column_named(table, name))})
+
+
+def _located(table: pd.DataFrame, base: str) -> pd.DataFrame:
+    """Make paths absolute."""
     for name in {"path", "annotation"}.intersection(table.columns):
         written = as_text(table[name]).tolist()
         found = {path: locate(path, base) if path else "" for path in dict.fromkeys(written)}
@@ -48,7 +65,9 @@ def _with_known_names(table: pd.DataFrame, base: str) -> pd.DataFrame:
     return table
 
 
-def _from_table(table: pd.DataFrame, source: StrPath, account: Account) -> pd.DataFrame:
+def _from_table(table: pd.DataFrame, source: StrPath, base: str, account: Account) -> pd.DataFrame:
+    table = _with_known_names(table)
+    table = _located(account.drop(table, summary_reasons(table)), base)
     if "speaker" in table:
         table["speaker"] = one_spelling(table["speaker"], f"{source}, column 'speaker'", symbols=False)
     if "word" in table:
@@ -77,23 +96,24 @@ def read_source(
     `name` stands for the source in messages, and `apart` is the folder of annotations, if they have one.
     """
     if isinstance(source, pd.DataFrame):
-        return _from_table(_with_known_names(source.reset_index(drop=True), os.getcwd()), name, account), {}
+        return _from_table(source, name, os.getcwd(), account), {}
     if os.path.isdir(source):
         folder = scan(source)
         other = folder if apart is None else scan(apart)
         paired, lone = pair_folders(folder, other)
         if faults := dict(folder.faults + other.faults):
             account.drop(pd.DataFrame({"path": list(faults), "speaker": ""}), list(faults.values()))
-        if lone := [file for file in lone if file.suffix != ".txt"]:
+        if lone := [file for file in lone if file.suffix != ".txt" and file.suffix not in UNREAD_FORMATS]:
             account.drop(_from_files(lone), [NO_AUDIO] * len(lone))
         return _from_files(folder.recordings), paired
     if not os.path.exists(source):
         raise ValueError(f"{source}: no such file or folder")
     if Path(source).suffix.lower() in AUDIO_SUFFIXES:
         return _from_files([File(os.path.abspath(source), (), "", "")]), {}
-    if Path(source).suffix.lower() == ".textgrid":
+    if Path(source).suffix.lower() in (".textgrid", ".eaf"):
         raise ValueError(f"{source}: this is an annotation; give its recording or its folder, with --tier")
-    return _from_table(account.read_table(source), name, account), {}
+    account.inputs.append(source)
+    return _from_table(read_table(source), name, os.path.dirname(os.path.abspath(source)), account), {}
 
 
 def candidates(rows: pd.DataFrame, paired: dict[str, list[str]], apart: StrPath | None) -> list[list[str]]:

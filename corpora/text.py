@@ -1,15 +1,25 @@
 """Text files, and the comparison of names that people typed."""
 
+import codecs
 import os
+import re
 import unicodedata
-from math import inf
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from ..runtime import StrPath
+
+if TYPE_CHECKING:
+    from chardet import DetectionDict
 
 MAX_TEXT_BYTES = 128 * 2**20
 """The largest annotation, transcript, word list or dictionary."""
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# Unicode, and the code pages in which Excel saves text on Windows.
+_ENCODINGS = (
+    "utf-8 utf-8-sig utf-16 cp1250 cp1251 cp1252 cp1253 cp1254 cp1255 cp1256 cp932 gb18030 cp949 cp950"
+)
+_BEYOND_ASCII = re.compile(rb"[\x80-\xff][@-~\x80-\xff]*+")
 
 
 def read_bytes(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -22,18 +32,40 @@ def read_bytes(path: StrPath, limit: int = MAX_TEXT_BYTES) -> bytes:
         return file.read()
 
 
-def decode(data: bytes, source: StrPath) -> str:
-    """Turn UTF-8, UTF-16 or Windows-1252 into text whose lines end in a line feed."""
-    from charset_normalizer import from_bytes
+def _telling_words(data: bytes) -> bytes:
+    """The first words that are not ASCII. Among a table's numbers they would be too few to judge by."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data[:2]
+    words = []
+    for match in islice(_BEYOND_ASCII.finditer(b"" if data.isascii() else data), 2000):
+        before = data[max(match.start() - 12, 0) : match.start()]
+        words.append(re.split(rb"[^A-Za-z]", before)[-1] + match[0])
+    # A letter on its own, such as a vowel's symbol, is a letter in every code page.
+    return b" ".join(word for word in dict.fromkeys(words) if len(word) > 1)
 
-    # Phonetic symbols look like noise to the library's judge of prose. So every encoding in which all the
-    # bytes are valid is accepted, and their order decides.
-    matches = from_bytes(
-        data, steps=1, chunk_size=32, threshold=inf, preemptive_behaviour=False, cp_isolation=_ENCODINGS
+
+def _merit(guess: "DetectionDict") -> float:
+    """A few accents fit many code pages, so the commonest is given a start."""
+    return 3 * guess["confidence"] + 0.02 if guess["encoding"] == "cp1252" else guess["confidence"]
+
+
+def decode(data: bytes, source: StrPath) -> str:
+    """Turn Unicode, or a Windows code page, into text whose lines end in a line feed."""
+    from chardet import detect_all
+
+    guesses = detect_all(
+        _telling_words(data),
+        ignore_threshold=True,
+        include_encodings=_ENCODINGS.split(),
+        empty_input_encoding="cp1252",
+        compat_names=False,
     )
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise ValueError(f"{source}: this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+    try:
+        text = data.decode(max(guesses, key=_merit)["encoding"] or "utf-8")
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
+        raise ValueError(f"{source}: this is not text in Unicode or a Windows code page; save it as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 

@@ -13,6 +13,7 @@ from ..runtime.options import takes_options
 from ..runtime.skipped import none_skipped
 from ..runtime.tables import as_text
 from ..runtime.wording import cause, listing
+from .annotations import tier_names, unread_beside
 from .columns import numeric_column
 from .folders import first_annotation
 from .formats.labels import annotation_files, read_tiers_for
@@ -22,6 +23,7 @@ from .recordings import text_column, token_times
 from .selection import Selection
 from .sources import Account, candidates, read_source
 from .text import fold
+from .tiers import TierNames, with_roles
 
 MAX_TOKENS = 20_000_000
 
@@ -61,16 +63,19 @@ class NoTokensError(ValueError):
         self.skipped = none_skipped() if skipped is None else skipped
 
 
-def _read_tokens(audio: str, files: list[str], wanted: Wanted, account: Account) -> tuple[str, Within, str]:
+def _read_tokens(
+    audio: str, files: list[str], names: TierNames, wanted: Wanted, account: Account
+) -> tuple[str, Within, str]:
     """The annotation of a recording, its tokens, and the reason if they cannot be read."""
     annotation = first_annotation(files)
     if annotation is None:
         remedy = "align its transcript with `cochlearn align`" if files else "add a TextGrid of the same name"
         fault = f"no annotation; {remedy}, or give the folder of annotations with --annotations"
-        return "", Within([]), fault
+        return "", Within([]), unread_beside(audio) or fault
     account.inputs += annotation_files(annotation)
     try:
-        return annotation, Within(select(read_tiers_for(audio, annotation), wanted)), ""
+        tiers = with_roles(read_tiers_for(audio, annotation), names)
+        return annotation, Within(select(tiers, wanted)), ""
     except (ValueError, OSError) as error:
         return annotation, Within([]), f"{os.path.basename(annotation)}: {cause(error, annotation)}"
 
@@ -82,9 +87,10 @@ def _from_tiers(rows: pd.DataFrame, files: list[list[str]], wanted: Wanted, acco
     tokens: list[Token] = []
     origins, annotations, reasons = [], [], []
     places = zip(rows["path"].tolist(), token_times(rows), text_column(rows, "speaker"), files, strict=True)
+    names = tier_names(rows)
     for n, (path, (start, end), speaker, own) in enumerate(places):
-        if (key := (path, *own)) not in read:
-            read[key] = _read_tokens(path, own, wanted, account)
+        if (key := (path, *names[n], *own)) not in read:
+            read[key] = _read_tokens(path, own, names[n], wanted, account)
         annotation, found, reason = read[key]
         annotations.append(annotation)
         reasons.append(reason)
@@ -208,8 +214,11 @@ def load_corpus(
             tokens = tokens[tokens["word"].isin(kept)].reset_index(drop=True)
         else:
             by_tier = True
-    if "path" not in tokens and (by_tier or selection.given.keys() & {"names", "channel", "annotations"}):
+    tiers = {key: str(value) for key, value in selection.given.items() if key in ("word_tier", "phone_tier")}
+    of_recordings = selection.given.keys() & {"names", "channel", "annotations", *tiers}
+    if "path" not in tokens and (by_tier or of_recordings):
         raise ValueError(f"{name}: it has no column 'path', so it has no recordings to select from")
+    tokens = tokens.assign(**tiers)  # as columns, they reach whatever reads the annotations later
     if selection.names is not None:
         fields, faults = name_fields(tokens["path"], selection.names)
         tokens = account.drop(add_columns(tokens, fields), faults)

@@ -1,14 +1,18 @@
-"""Read any annotation: TextGrids, and TIMIT, HTK, xwaves and Audacity label files."""
+"""Read any annotation: TextGrids, ELAN files, and TIMIT, HTK, xwaves and Audacity label files."""
 
 import os
 import re
+import warnings
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 
 from ...runtime import StrPath
+from ..marks import is_silence
 from ..text import read_text
-from ..tiers import MAX_INTERVALS, Interval, Tier, is_silence
+from ..tiers import MAX_INTERVALS, Interval, Tier
 from .audio import open_audio
+from .elan import read_elan
 from .textgrid import read_textgrid
 
 SAMPLE_SUFFIXES = (".phn", ".wrd")
@@ -18,10 +22,32 @@ TRANSCRIPT_SUFFIXES = (".lab", ".txt")
 
 _TIER_OF_SUFFIX = {".phn": "phones", ".wrd": "words", ".phones": "phones", ".words": "words"}
 _PARTNER = {".phn": ".wrd", ".wrd": ".phn", ".phones": ".words", ".words": ".phones"}
-ANNOTATION_SUFFIXES = (".textgrid", *_TIER_OF_SUFFIX, ".segs", *TRANSCRIPT_SUFFIXES)
+UNREAD_FORMATS = {
+    ".exb": "EXMARaLDA",
+    ".exs": "EXMARaLDA",
+    ".cha": "CHAT",
+    ".trs": "Transcriber",
+    ".par": "BAS Partitur",
+    ".xra": "SPPAS",
+    ".hlb": "EMU",
+    ".flk": "FOLKER",
+    ".fln": "FOLKER",
+    ".flextext": "FLEx",
+    ".anvil": "ANVIL",
+    ".antx": "Annotation Pro",
+    ".srt": "SRT subtitle",
+    ".vtt": "WebVTT subtitle",
+    ".ctm": "CTM",
+    ".stm": "STM",
+    ".rttm": "RTTM",
+    ".mlf": "HTK master label",
+}
+"""Annotations that are paired with their recordings only so that they can be named."""
+ANNOTATION_SUFFIXES = (".textgrid", *_TIER_OF_SUFFIX, ".segs", ".lab", ".eaf", ".txt", *UNREAD_FORMATS)
 """In order of preference, where a recording has several."""
 
 _TIMIT_RATE = 16_000
+_SLIP = 0.02  # seconds; a boundary that is out of order by less is still about right
 _HTK_RATE = 10_000_000
 _NUMBER = r"[-+]?(?:\d{1,20}(?:[.,]\d{0,30})?|\.\d{1,30})(?:[eE][-+]?\d{1,2})?"
 _SPAN = re.compile(rf"\s*+({_NUMBER})\s++({_NUMBER})(?:\s++(.*))?")
@@ -60,12 +86,33 @@ def _is_timed(text: str, suffix: str) -> bool:
 
 def _xwaves(text: str, header_end: int) -> list[Interval]:
     """Each line gives the end of a segment, a colour and a label. Fields after a semicolon are notes."""
-    intervals, start = [], 0.0
     first_line = text.count("\n", 0, header_end) + 1
-    for end, label in _fields(text[header_end:], _XWAVES_LINE, "'end colour label'", first_line):
-        intervals.append(Interval(start, _number(end), label.partition(";")[0].strip()))
-        start = _number(end)
+    rows = list(_fields(text[header_end:], _XWAVES_LINE, "'end colour label'", first_line))
+    ends = [_number(end) for end, _ in rows]
+    intervals, start, known = [], 0.0, True
+    for n, (end, (_, label)) in enumerate(zip(ends, rows, strict=True)):
+        label = label.partition(";")[0].strip()
+        later = ends[n + 1 : n + 3]
+        too_late = len(later) == 2 and all(start <= time < end for time in later)
+        if end < start or too_late:
+            # Both segments at a wrong boundary are returned backwards, since neither has a known length.
+            intervals.append(Interval(start, -inf, label))
+            known = not too_late and (n == 0 or start - end < _SLIP)
+        else:
+            intervals.append(Interval(start, end, label) if known else Interval(end, -inf, label))
+            start, known = end, True
     return intervals
+
+
+def _forwards(intervals: list[Interval], path: str) -> list[Interval]:
+    """Give no length to intervals that end before they start, so that only their own tokens are skipped."""
+    if not (backward := [each for each in intervals if each.end < each.start]):
+        return intervals
+    first = f"{backward[0].label[:40]!r} at {backward[0].start:g} s ends before it starts"
+    if len(backward) == len(intervals) or len(backward) > max(2, len(intervals) / 2):
+        raise ValueError(f"{first}, and most times are out of order; correct them")
+    warnings.warn(f"{path}: {first}, so {len(backward):,} labels are given no length", stacklevel=1)
+    return [each._replace(end=max(each.start, each.end)) for each in intervals]
 
 
 def _htk(intervals: list[Interval]) -> list[Tier]:
@@ -82,7 +129,8 @@ def _htk(intervals: list[Interval]) -> list[Tier]:
     return [Tier("words", words), Tier("phones", phones)] if words else [Tier("", phones)]
 
 
-def _parse(text: str, suffix: str, fs: float) -> list[Tier]:
+def _parse(text: str, path: str, fs: float) -> list[Tier]:
+    suffix = Path(path).suffix.lower()
     if text.count("\n") > MAX_INTERVALS:
         raise ValueError(f"more than the limit of {MAX_INTERVALS:,} lines; split the file")
     if not _is_timed(text, suffix):
@@ -95,10 +143,9 @@ def _parse(text: str, suffix: str, fs: float) -> list[Tier]:
         if suffix != ".txt" and all(start.isdecimal() and end.isdecimal() for start, end, _ in rows):
             rate = fs if suffix in SAMPLE_SUFFIXES else _HTK_RATE
         intervals = [Interval(_number(a) / rate, _number(b) / rate, label) for a, b, label in rows]
-    for start, end, label in intervals:
-        if end < start:
-            raise ValueError(f"{label[:40]!r} ends ({end:g} s) before it starts ({start:g} s)")
-    intervals.sort(key=lambda interval: interval[:2])
+    intervals = sorted(_forwards(intervals, path), key=lambda interval: interval[:2])
+    if suffix == ".phones":  # Buckeye has ey+1 for ey
+        intervals = [each._replace(label=re.sub(r"(?<=[a-z])\+\d$", "", each.label)) for each in intervals]
     if suffix in _TIER_OF_SUFFIX:
         return [Tier(_TIER_OF_SUFFIX[suffix], intervals)]
     return _htk(intervals) if rate == _HTK_RATE else [Tier("", intervals)]
@@ -112,8 +159,13 @@ def annotation_files(path: StrPath) -> list[str]:
     return [os.fspath(path), *[other for other in others if os.path.isfile(other)][:1]]
 
 
+def not_read(kind: str) -> str:
+    """The fault of an annotation in a format that is not read."""
+    return f"annotations in {kind} format are not read; export it as a Praat TextGrid or an ELAN file"
+
+
 def read_tiers(path: StrPath, fs: float | None = None) -> list[Tier]:
-    """Read a TextGrid, or a TIMIT, HTK, xwaves (Festival, Buckeye) or Audacity label file.
+    """Read a TextGrid, an ELAN file, or a TIMIT, HTK, xwaves (Festival, Buckeye) or Audacity label file.
 
     A file of phones is read together with the file of words beside it, and the other way round.
 
@@ -136,13 +188,18 @@ def read_tiers(path: StrPath, fs: float | None = None) -> list[Tier]:
     >>> read_tiers("a.wrd")[0].intervals
     [Interval(start=0.0, end=0.5, label='yes')]
     """
-    if Path(path).suffix.lower() not in ANNOTATION_SUFFIXES[1:]:
+    suffix = Path(path).suffix.lower()
+    if suffix in UNREAD_FORMATS:
+        raise ValueError(f"{path}: {not_read(UNREAD_FORMATS[suffix])}")
+    if suffix == ".eaf":
+        return read_elan(path)
+    if suffix not in ANNOTATION_SUFFIXES[1:]:
         return read_textgrid(path)
     tiers = []
     for file in annotation_files(path):
         text = read_text(file)
         try:
-            tiers += _parse(text, Path(file).suffix.lower(), fs or _TIMIT_RATE)
+            tiers += _parse(text, file, fs or _TIMIT_RATE)
         except ValueError as error:
             raise ValueError(f"{file}: {error}") from None
     return tiers

@@ -8,7 +8,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -137,8 +137,30 @@ def _header_row(head: list[_Row]) -> int:
     return next(filter(is_header, range(len(head))))
 
 
-def _under_header(cells: pa.Table, widths: np.ndarray, row_names: bool = False) -> tuple[_Row, pa.Table]:
-    """The header, and the cells below it. With `row_names`, it may lack a name for R's row numbers."""
+def _has_row_names(header: _Row, rows: list[_Row], separator: str, quoted: bool) -> bool:
+    """Whether each row starts with a name of its own that the header lacks, as R's write.table has it."""
+    if any(len(row) != len(header) + 1 for row in rows) or not any(row[-1] for row in rows):
+        return False
+    distinct = len({row[0] for row in rows}) == len(rows)
+    if separator != ",":
+        return all(row[0].isdigit() for row in rows) or (distinct and (quoted or len(rows) > 2))
+    # A decimal comma makes the rows longer too.
+    whole = [all(cell.lstrip("-").isdigit() for cell in column) for column in zip(*rows, strict=True)]
+    return quoted and distinct and not any(map(all, pairwise(whole)))
+
+
+def _survey_rows(header: _Row, rows: list[_Row]) -> int:
+    """How many more rows Qualtrics' header has: the questions, and in CSV their identifiers."""
+    for count, row in enumerate(rows[:2], 1):
+        if any(re.match(r"""\{["']ImportId["']""", cell) for cell in row):
+            return count
+    return int(bool(rows) and ("ResponseId", "Response ID") in zip(header, rows[0], strict=False))
+
+
+def _under_header(
+    cells: pa.Table, widths: np.ndarray, separator: str = "", quoted: bool = False
+) -> tuple[_Row, pa.Table]:
+    """The header, and the cells below it. `quoted` says whether a text file starts with a quote."""
     blocks = (cells.slice(start, 2 * _HEAD).to_pydict() for start in range(0, len(cells), 2 * _HEAD))
     rows = (row for block in blocks for row in zip(*block.values(), strict=True))
     numbered = ((n, list(row[: widths[n]])) for n, row in enumerate(rows))
@@ -146,8 +168,9 @@ def _under_header(cells: pa.Table, widths: np.ndarray, row_names: bool = False) 
     if not (head := list(islice(filled, _HEAD))):
         raise ValueError("the table is empty")
     (place, header), *below = head[_header_row([row for _, row in head]) :]
-    has_numbers = all(len(row) == len(header) + 1 and row[0].isdigit() for _, row in below)
-    if row_names and has_numbers and any(row[-1] for _, row in below):
+    if extra := _survey_rows(header, [row for _, row in below]):
+        place, below = below[extra - 1][0], below[extra:]
+    if separator and _has_row_names(header, [row for _, row in below], separator, quoted):
         header = ["", *header]
     width, body = len(header), cells.slice(place + 1)
     if any(cell.strip() for column in body.columns[width:] for cell in column.unique().to_pylist()):
@@ -177,7 +200,7 @@ def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
     else:
         line = text.count("\n", 0, end) + 1
         raise ValueError(f"a quote is not closed or not doubled, in the row that starts on line {line}")
-    return *_under_header(cells, widths, row_names=separator != ","), separator
+    return *_under_header(cells, widths, separator, text.startswith('"')), separator
 
 
 def _cell_text(value: object) -> str:

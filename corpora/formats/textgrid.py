@@ -26,7 +26,7 @@ _VALUE = re.compile(
 )
 _BINARY = b"ooBinaryFile\x08TextGrid"
 _CHRONOLOGICAL = "Praat chronological TextGrid text file"
-_TOO_MANY = f"more than the limit of {MAX_INTERVALS:,} intervals or {MAX_TIERS:,} tiers; split the file"
+TOO_MANY = f"more than the limit of {MAX_INTERVALS:,} intervals or {MAX_TIERS:,} tiers; split the file"
 _ENDS_EARLY = "it ends early: the file is truncated, or a tier has fewer intervals than its size says"
 
 _Data = TypeVar("_Data", list[str], bytes)
@@ -75,7 +75,7 @@ class _TextValues(_Cursor[list[str]]):
     def __init__(self, text: str) -> None:
         parts = _VALUE.split(text, maxsplit=4 * MAX_INTERVALS + 5 * MAX_TIERS + 10)
         if parts[-1]:
-            raise ValueError(_TOO_MANY)
+            raise ValueError(TOO_MANY)
         super().__init__(list(filter(None, parts)))
 
     def number(self) -> float:
@@ -133,7 +133,7 @@ def _count(values: _Values, limit: int) -> int:
     if count < 0 or count % 1:
         raise ValueError(f"found {count:g} in place of a size")
     if count > limit:
-        raise ValueError(_TOO_MANY)
+        raise ValueError(TOO_MANY)
     return int(count)
 
 
@@ -166,7 +166,7 @@ def _chronological(values: _TextValues, count: int) -> Iterable[tuple[_Heading, 
         starts.append(values.number())
         ends.append(starts[-1] if heading[0] else values.number())
         labels.append(values.string())
-    raise ValueError(_TOO_MANY)
+    raise ValueError(TOO_MANY)
 
 
 def _parse(content: bytes | str) -> Iterable[tuple[_Heading, _Columns]]:

@@ -8,8 +8,9 @@ from math import isnan
 import numpy as np
 import pandas as pd
 
-from ...corpora import find_tier, is_silence
-from ...corpora.annotations import annotation_of
+from ...corpora import find_tier
+from ...corpora.annotations import annotation_of, tier_names
+from ...corpora.intervals import timed
 from ...corpora.recordings import text_column, token_times
 from ...runtime.types import Floats
 from ..catalogue import FeatureSet
@@ -21,22 +22,18 @@ def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:
     """For each token, the durations of the segments whose middle it holds, or why there are none."""
     found: list[list[float] | str] = [""] * len(tokens)
     times, groups = token_times(tokens), {}
-    for row, key in enumerate(
-        zip(*(text_column(tokens, n) for n in ("path", "annotation", "speaker")), strict=True)
-    ):
+    columns = [text_column(tokens, name) for name in ("path", "annotation", "speaker")]
+    for row, key in enumerate(zip(*columns, tier_names(tokens), strict=True)):
         groups.setdefault(key, []).append(row)
-    for (audio, named, speaker), rows in groups.items():
+    for (audio, named, speaker, names), rows in groups.items():
         try:
-            if not (tiers := annotation_of(audio, named)):
-                raise ValueError("no annotation to take durations from; add a TextGrid of the same name")
-            intervals = find_tier(tiers, tier, speaker).intervals
+            own = timed(find_tier(annotation_of(audio, named, names, needed=True), tier, speaker))
         except ValueError as error:
             for row in rows:
                 found[row] = str(error)
             continue
-        spoken = sorted(
-            ((a + b) / 2, round(b - a, 9)) for a, b, text in intervals if b > a and not is_silence(text)
-        )
+        intervals = (own if own.name else replace(own, holds=tier)).spoken()
+        spoken = sorted(((a + b) / 2, round(b - a, 9)) for a, b, _ in intervals if b > a)
         for row in rows:
             start, end = times[row]
             first = 0 if isnan(start) else bisect_left(spoken, (start,))

@@ -24,3 +24,22 @@ def test_refusals(put):
         file.truncate(2**28)
     with pytest.raises(ValueError, match=r"big\.txt: larger than the limit of 128 MB"):
         read_text(file.name)
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("мама папа дом", "cp1251"),
+        ("ありがとう 学校 東京", "cp932"),
+        ("妈妈 学校 声调", "gbk"),
+        ("媽媽 學校 聲調", "cp950"),
+        ("학교 사람 바다", "cp949"),
+        ("æ ø å", "cp1252"),
+        ("città è più", "cp1252"),
+        ("ə" * 150_001, "utf-8"),
+    ],
+    ids=lambda value: value[:6],
+)
+def test_a_few_words_below_many_numbers(words, encoding):
+    text = "word,vot\n" + "a,12.5\n" * 40_000 + "".join(f"{word},1\n" for word in words.split())
+    assert decode(text.encode(encoding), "f") == text

@@ -5,7 +5,7 @@ import pytest
 import soundfile
 
 from cochlearn.corpora import Interval, Tier, load_corpus, read_tiers, write_textgrid
-from cochlearn.pipeline import corpus_events, extract
+from cochlearn.pipeline import corpus_events, extract_features
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_one_wrong_time_costs_only_its_neighbours(folder, wrong):
     lines = zip([0.1, 0.2, wrong, 0.4, 0.5, 0.6], ["s", "ey+1", "t", "uw", "n", "ow"], strict=True)
     (folder / "a.phones").write_text("#\n" + "".join(f"{end} 122 {label}\n" for end, label in lines))
     with pytest.warns(UserWarning, match="'t' at 0.2 s"):
-        found = extract(folder, "energy", tier="phones", jobs=1)
+        found = extract_features(folder, "energy", tier="phones", jobs=1)
     assert found.tokens["label"].tolist() == ["s", "ey", "n", "ow"]
     assert found.tokens["start"].tolist() == [0, 0.1, 0.4, 0.5]
     assert found.skipped["label"].tolist() == ["t", "uw"]
@@ -78,7 +78,7 @@ def test_utterances_are_not_phones(folder):
 def test_named_tiers_reach_durations_and_prominence(folder):
     grid(folder, tier("phones", "x", 0.2), tier("mine", "ab cd", 1.5), tier("fine", "a b c d", 0.75))
     named = {"word_tier": "Mine", "phone_tier": "3", "jobs": 1}
-    found = extract(folder, "durations", phones=2, **named)
+    found = extract_features(folder, "durations", phones=2, **named)
     assert found.tokens["phones"].tolist() == ["a b", "c d"]
     assert found.features.to_numpy().tolist() == [[0.75, 0.75]] * 2
     assert {"ab", "cd"} & set(corpus_events(folder, cochlea=False, **named).table["word"])
@@ -136,4 +136,4 @@ def test_a_format_that_is_not_read_is_named(folder, name, kind):
     with pytest.raises(ValueError, match=f"{name}: annotations in {kind}"):
         load_corpus(folder, "words")
     with pytest.raises(ValueError, match=f"{name}: annotations in {kind}"):
-        extract(folder, "durations", jobs=1)
+        extract_features(folder, "durations", jobs=1)

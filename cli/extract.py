@@ -71,7 +71,7 @@ def plot(
     tier: Annotated[list[str] | None, typer.Option(help="A tier to show. May be repeated.")] = None,
     ear: EarName = "meddis",
     settings: Annotated[FeatureSettings, "calibration", "fibre"],
-    selection: Annotated[Selection, "channel", "annotations"],
+    selection: Annotated[Selection, "channel", "annotations", "word_tier", "phone_tier"],
     run: Annotated[Run, "progress"],
 ) -> None:
     """Draw a recording's waveform, cochleagram and rhythmograms, with its labels."""

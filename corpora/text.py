@@ -40,8 +40,8 @@ def _telling_words(data: bytes) -> bytes:
     for match in islice(_BEYOND_ASCII.finditer(b"" if data.isascii() else data), 2000):
         before = data[max(match.start() - 12, 0) : match.start()]
         words.append(re.split(rb"[^A-Za-z]", before)[-1] + match[0])
-    # A letter on its own, such as a vowel's symbol, is a letter in every code page.
-    return b" ".join(word for word in dict.fromkeys(words) if len(word) > 1)
+    # A letter on its own or doubled, such as a vowel's symbol, is a letter in every code page.
+    return b" ".join(word for word in dict.fromkeys(words) if len(set(word)) > 1)
 
 
 def _merit(guess: "DetectionDict") -> float:

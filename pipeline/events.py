@@ -22,12 +22,12 @@ from ..corpora import (
     Selection,
     Tier,
     find_annotation,
-    is_silence,
     load_corpus,
     write_textgrid,
 )
-from ..corpora.annotations import annotation_of
+from ..corpora.annotations import annotation_of, tier_names
 from ..corpora.recordings import Request, file_statuses, requests, text_column, visit_recordings
+from ..corpora.tiers import TierNames
 from ..features.settings import FeatureSettings
 from ..runtime import StrPath
 from ..runtime.changes import Changes
@@ -68,6 +68,7 @@ class Events:
 class _Task:
     speaker: str
     annotation: str
+    tiers: TierNames
     textgrid: Path | None  # to write
     again: bool  # the annotation is what the last run wrote
 
@@ -129,7 +130,7 @@ def _hear(ear: Ear, settings: FeatureSettings, recording: Recording, request: Re
     """The columns of a recording's events. Its TextGrid is written on the way."""
     events, duration = _events(ear, settings, Sound.reading(recording)), recording.frames / recording.fs
     try:
-        tiers = annotation_of(request.path, task.annotation)
+        tiers = annotation_of(request.path, task.annotation, task.tiers)
     except ValueError as error:
         tiers = []
         recording.warnings.append(f"{request.path}: its annotation is left out: {error}")
@@ -154,7 +155,7 @@ def _hear(ear: Ear, settings: FeatureSettings, recording: Recording, request: Re
             and tier.kind == "interval"
             and (shared or tier.speaker in (None, task.speaker))
         ):
-            spoken = [each for each in tier.intervals if not is_silence(each.label)]
+            spoken = tier.spoken()
             labels = np.array([*(each.label for each in spoken), ""], object)[_holders(events, spoken)]
             earlier = columns.get(_SCORED[tier.role], labels)
             columns[_SCORED[tier.role]] = np.where(earlier == "", labels, earlier)
@@ -231,6 +232,7 @@ def corpus_events(
     wanted = requests(corpus.tokens)
     statuses = file_statuses(wanted, run)
     speakers, annotations = (text_column(corpus.tokens, name) for name in ("speaker", "annotation"))
+    named = tier_names(corpus.tokens)
     owned = [annotations[each.rows[0]] or find_annotation(each.path) for each in wanted]
     job, earlier = "", set[Path]()
     if textgrids is not None:
@@ -256,7 +258,16 @@ def corpus_events(
             speaker = heard_here.pop() if len(heard_here) == 1 else ""
             grid = stage and stage / name
             jobs.append(
-                (request, _Task(speaker, annotations[request.rows[0]], grid, str(annotation) in again))
+                (
+                    request,
+                    _Task(
+                        speaker,
+                        annotations[request.rows[0]],
+                        named[request.rows[0]],
+                        grid,
+                        str(annotation) in again,
+                    ),
+                )
             )
         work, warm_up = (
             partial(_hear, listener, settings),

@@ -13,7 +13,7 @@ from ..auditory import Ear, find_ear, smooth_envelope
 from ..auditory.response import FRAME_RATE
 from ..auditory.sound import RATE
 from ..corpora import Selection, find_tier, load_corpus, open_audio, sample_span
-from ..corpora.annotations import annotation_of
+from ..corpora.annotations import annotation_of, tier_names
 from ..corpora.recordings import requests, text_column
 from ..features import FeatureSettings
 from ..features.passage import passages
@@ -40,7 +40,7 @@ def plot_recording(
     ear: str | Ear = "meddis",
     output: StrPath | None = None,
     settings: Annotated[FeatureSettings, "level", "calibration", "n_channels", "fibre"],
-    selection: Annotated[Selection, "channel", "annotations"],
+    selection: Annotated[Selection, "channel", "annotations", "word_tier", "phone_tier"],
 ) -> "Figure":
     """Waveform, cochleagram, and rhythmograms with and without the cochlea, over the annotation's labels.
 
@@ -87,7 +87,7 @@ def plot_recording(
                 raise ValueError(
                     f"a picture shows 10 ms to {LONGEST:g} s; choose a stretch with --start and --end"
                 )
-            own = annotation_of(str(audio), text_column(token, "annotation")[0])
+            own = annotation_of(str(audio), text_column(token, "annotation")[0], tier_names(token)[0])
             shown = [find_tier(own, name) for name in tiers] if tiers else own[:_MOST_TIERS]
         except ValueError as error:
             raise ValueError(f"{audio}: {error}") from None

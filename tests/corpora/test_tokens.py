@@ -70,7 +70,7 @@ def test_first_phones_of_a_word(corpus):
     columns = ("start", "end", "word", "phones", "stress", "previous_phone", "next_phone")
     assert rows(found.tokens, *columns) == [(0.2, 0.6, "MISTAKE,", "M IH0 S T", "0", "AH0", "EY1")]
     assert found.skipped["reason"].tolist() == [
-        f"{word!r} has 1 phones, fewer than 4" for word in ("A", "spn")
+        f"{word!r} has {count} phones, fewer than 4" for word, count in (("A", 1), ("spn", 0))
     ]
 
 

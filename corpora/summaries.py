@@ -90,6 +90,15 @@ def _agrees(values: np.ndarray, statistics: list[np.ndarray]) -> bool:
     return 2 * close.sum() > np.isfinite(values).sum()
 
 
+def _odd_one(values: pd.Series, row: int) -> bool:
+    """Whether a row at the foot has a capitalised value of its own, below a few classes that repeat."""
+    if row < len(values) - 5 or str(values.iloc[row]).islower():
+        return False
+    counts = as_text(values).value_counts()
+    classes = counts[~counts.index.str.lower().str.fullmatch(_HEADING)]
+    return bool(counts[values.iloc[row]] == 1 and len(classes) <= 50 and classes.min() >= 3)
+
+
 def _totals(table: pd.DataFrame) -> list[int]:
     """The rows that sum up others. The word alone does not tell: speakers say "total" and "mean" too."""
     headings = _headings(table)
@@ -109,7 +118,8 @@ def _totals(table: pd.DataFrame) -> list[int]:
         blank = not any(cell not in MISSING and not re.fullmatch(_HEADING, cell.lower()) for cell in others)
         if headings[row][0] == "word" and not (blank and at_edge):
             continue
-        if blank and (others or headings[row][0] not in naming or headings[row][0] == "path"):
+        column = headings[row][0]
+        if blank and (others or column not in naming or column == "path" or _odd_one(table[column], row)):
             unnamed.add(row)
         else:
             suspects.append(row)
@@ -131,7 +141,7 @@ def _totals(table: pd.DataFrame) -> list[int]:
             statistics = statistics + _statistics(numbers[above], word)
         if statistics and _agrees(numbers[row], statistics):
             agreeing.append(row)
-    borne_out = Counter(headings[row] for row in agreeing)
+    borne_out = Counter(headings[row] for row in [*agreeing, *unnamed])
     found = {row for row in agreeing if 2 * borne_out[headings[row]] > counts[headings[row]]}
     # A sum that is out of date still dwarfs every token.
     highest = np.asarray(pd.DataFrame(np.abs(numbers[ordinary])).max())

@@ -13,7 +13,9 @@ NAMED = "speaker,label,vot\nA,p,60\nA,p,70\nA,b,20\nB,p,80\nB,b,10\nB,b,12\n"
     ("text", "skipped"),
     [
         (CUES + "Total,252\n", 1),
-        (CUES + "Total,9999\n", 1),
+        (CUES + "total,9999\n", 1),
+        (CUES + "sum,252\n", 1),
+        (CUES + "Mean,40\n", 1),
         (CUES + "Mean,42\nSD,31.5\n", 2),
         (CUES + "Итого:,252\n", 1),
         (CUES.replace("b,10", "p Average,70\nb,10") + "b Average,14\nGrand Average,42\n", 3),

@@ -4,6 +4,7 @@ import json
 import warnings
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,15 +19,27 @@ from ..runtime.options import Run
 from ..runtime.types import Floats, Singles
 from .alike import sounding
 
-_VERSION = "survey 1"
+_VERSION = "survey 2"
 _COLUMNS = ["rate", "edge", "bass", "room", "silence"]
 _PIECES, _PIECE = 8, 0.4  # of a longer recording, this many pieces of this many seconds are read
 _FRAME, _POOLED = 0.032, 4  # seconds in a frame, and frequencies in one step of the spectrum
 _STEP = _POOLED / _FRAME  # hertz
 _LOWEST_EDGE = 2500.0  # below this, a steep fall belongs to the sound and not to the channel
-# Speech never falls as a filter does: by so many dB within so many hertz, and to so far under its peak.
-_CUTS = (750.0, 34.0, 55.0), (1750.0, 46.0, 72.0)
+_BRIEF = 0.4  # seconds
 _KNEE = 1.08  # a filter's nominal edge over the frequency where it starts to fall
+
+
+class _Cut(NamedTuple):
+    """A fall that a filter makes and speech does not."""
+
+    width: float  # hertz
+    fall: float  # dB within that width
+    depth: float  # dB under the peak, for all that lies beyond
+    highest: float = np.inf  # a softer fall counts only near the telephone's band, where voices are strong
+
+
+_CUTS = _Cut(750, 34, 55), _Cut(1750, 46, 72), _Cut(750, 28, 50, 4700), _Cut(1750, 38, 60, 4700)
+_BRIEF_CUTS = _Cut(750, 38, 65), _Cut(1750, 54, 80)  # a lone vowel can fall steeply by itself
 
 
 @lru_cache(maxsize=8)
@@ -48,10 +61,10 @@ def _spectrum(pieces: list[np.ndarray], fs: float) -> Floats | None:
     return 10 * np.log10(power / peak + 1e-12) if 0 < peak < np.inf else None
 
 
-def _cut_off(levels: Floats) -> float:
+def _cut_off(levels: Floats, seconds: float) -> float:
     """The frequency where a filter cut the spectrum off, or infinity."""
     beyond, first = np.maximum.accumulate(levels[::-1])[::-1], round(_LOWEST_EDGE / _STEP)
-    for width, fall, depth in _CUTS:
+    for width, fall, depth, highest in _BRIEF_CUTS if seconds < _BRIEF else _CUTS:
         steps = round(width / _STEP)
         places = np.arange(first, len(levels) - steps - 1)
         places = places[beyond[places + steps] < -depth]
@@ -64,7 +77,8 @@ def _cut_off(levels: Floats) -> float:
             knee = int(np.flatnonzero(levels > below[best] - falls[best] / 2)[-1])
             while knee > first and levels[knee - 4 : knee].max() - levels[knee] > 5:
                 knee -= 1
-            return _KNEE * (knee + 0.5) * _STEP
+            if (edge := _KNEE * (knee + 0.5) * _STEP) < highest:
+                return edge
     return np.inf
 
 
@@ -85,7 +99,7 @@ def _survey(recording: Readable, request: Request, _: object) -> list[list[float
         pieces = [recording.read(first, min(first + size, frames)) for first in sorted(starts)]
     edge, bass = fs / 2, np.nan
     if (levels := _spectrum(pieces, fs)) is not None and len(levels) > 8:
-        edge, bass = min(_cut_off(levels), edge), levels[:2].mean() - levels[3:8].mean()
+        edge, bass = min(_cut_off(levels, frames / fs), edge), levels[:2].mean() - levels[3:8].mean()
     rows = [[np.nan] * len(_COLUMNS) for _ in request.times]
     for index, (first, last) in spans.items():
         silence = 0.0

@@ -23,7 +23,8 @@ _WHOLE = 0.001  # seconds around a token that is its whole recording
 _CONTEXT = 0.3  # seconds that the feature sets look to either side
 _SHORT = 0.25  # a token lacks context if it has under this share of what others have
 _HISS_EDGE = 4560.0  # the least band that gives `cochlear` its hiss
-_NO_HISS = -1.0  # its mean level is under this in recordings that were upsampled from 8 kHz
+_NO_HISS = 1.0  # its mean level is under this in recordings that were upsampled from 8 kHz
+_Z_SCORES = 1e-9  # their mean is under this, but not exactly 0
 _SILENCE = 0.03  # seconds of silence at a clip's ends that are worth trimming
 
 
@@ -72,9 +73,14 @@ def _quantile(values: pd.Series, share: float) -> float:
     return float(np.sort(values.to_numpy())[int(share * len(values))])
 
 
+def _rates(survey: pd.DataFrame, raw: bool) -> pd.Series:
+    """Each recording's sample rate, as far as the features reach."""
+    return survey["rate"] if raw else survey["rate"].clip(upper=RATE)
+
+
 def _edges(survey: pd.DataFrame, raw: bool) -> pd.Series:
     """Each recording's band, as far as the features reach."""
-    limit = (survey["rate"] if raw else survey["rate"].clip(upper=RATE)) / 2
+    limit = _rates(survey, raw) / 2
     return survey["edge"].where(survey["edge"] < _FULL * limit, limit)
 
 
@@ -88,7 +94,7 @@ def _share_band(hearing: Hearing, survey: pd.DataFrame, raw: bool, portable: boo
     if (survey := hearing.kept(survey)).empty:
         return
     edges = edges[survey.index]
-    # All that is above the ear's rate passes one and the same resampler.
+    # All that is above the ear's rate passes one and the same resampler, which 16 kHz does not.
     rates = survey["rate"] if raw else survey["rate"].clip(upper=RATE + 1)
     low, usual = _quantile(edges, FEW), float(rates.mode().iloc[0])
     edge = _quantile(edges[edges <= low / _ALIKE], 0.25)
@@ -96,11 +102,8 @@ def _share_band(hearing: Hearing, survey: pd.DataFrame, raw: bool, portable: boo
     mixed = (rates != usual).mean() > FEW or richer.mean() > (0 if filtered else FEW)
     band = FLAT * edge // 100 * 100
     if (mixed or (filtered and portable)) and band < (asked or np.inf):
-        differ = (
-            f"The recordings differ in band or sample rate ({counted(int((~richer).sum()), 'token')} of "
-            f"{len(edges):,} have no sound above about {edge:.0f} Hz)"
-        )
-        cause = differ if mixed else f"The recordings have no sound above about {edge:.0f} Hz"
+        some = "The recordings differ in band or sample rate, and some" if mixed else "The recordings"
+        cause = f"{some} have no sound above about {edge:.0f} Hz"
         hearing.change(f"{cause}, so all were heard up to {band:.0f} Hz.", band=band, rate=None)
         bass = survey["bass"]
         if richer.any() and bass[~richer].median() < bass[richer].median() - _BASS:
@@ -126,7 +129,7 @@ def _share_context(hearing: Hearing, survey: pd.DataFrame) -> None:
         elif bare.mean() <= FEW:
             reason = "it has little or no sound around it, unlike nearly all the others; --isolated keeps it"
             hearing.refuse(lacking := room < max(least / 2, _WHOLE), reason)
-            least, most = min(least, float(room[~lacking].min())), float(room.max())
+            least, most = min(least, _CONTEXT / 2, float(room[~lacking].min())), float(room.max())
             hearing.needs = replace(hearing.needs, room=least, margin=most if most < _CONTEXT else None)
         else:
             note = (
@@ -173,7 +176,7 @@ def model_conditions(
             f"train with --band {FLAT * edge // 100 * 100:.0f}",
         )
     survey = hearing.kept(survey)
-    if needs.rate and (survey["rate"] != needs.rate).any():
+    if needs.rate and (_rates(survey, raw) != needs.rate).any():
         hearing.change(f"The recordings were brought to the model's {needs.rate} Hz.", rate=needs.rate)
     if needs.margin is not None and (survey["room"] >= needs.margin + _WHOLE).any():
         note = "The model learned from tokens with little or no context, so these were cut out likewise."
@@ -191,14 +194,15 @@ def inferred_needs(means: Mapping[str, float], settings: FeatureSettings | None)
     needs = Needs()
     if hiss and not any(hiss):
         needs = Needs(rate=8000)
-    elif hiss and np.mean(hiss) > _NO_HISS:
-        needs = Needs(edge=_HISS_EDGE / _ALIKE)
+    elif hiss:
+        wide = (level := np.mean(hiss)) > _NO_HISS or abs(level) < _Z_SCORES
+        needs = Needs(edge=_HISS_EDGE / _ALIKE) if wide else Needs(rate=RATE)
     if not contrasts or (settings and settings.isolated):
         return needs
     if not any(contrasts):
         return replace(needs, margin=0.0)
-    # A contrast is a half in running speech, and near 1 beside nothing. Z-scores have a mean of nearly 0.
+    # A contrast is a half in running speech, and near 1 beside nothing.
     contrast = float(np.mean(contrasts))
-    if abs(contrast) < 1e-9 or 0.4 < contrast < 0.8:
+    if abs(contrast) < _Z_SCORES or 0.4 < contrast < 0.8:
         return replace(needs, room=_SHORT * _CONTEXT)
     return replace(needs, room=_WHOLE if contrast >= 0.8 else 0.0)

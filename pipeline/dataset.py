@@ -225,7 +225,7 @@ class Dataset:
 
         It is `portable` if it must suit other recordings too, as a model's must.
         """
-        return self._heard(recipe, run, partial(shared_conditions, portable=portable and not self.extraction))
+        return self._heard(recipe, run, partial(shared_conditions, portable=portable))
 
     def with_features_for(self, needs: Needs, recipe: Recipe, run: Run) -> "Dataset":
         """Measure the tokens that have what a model needs, under its conditions."""
@@ -244,13 +244,24 @@ class Dataset:
         if lacking := len(self.tokens) - len(data.tokens):
             data = data.noting(f"Left out {counted(lacking, 'token')} for lack of band or context.")
         if self.extraction and hearing.settings != settings:
-            changes = vars(hearing.settings).items() - vars(settings).items()
+            data = data._to_measure_again(recipe, hearing.settings, run)
+        return data._measured(replace(recipe, settings=hearing.settings), run)
+
+    def _to_measure_again(self, recipe: Recipe, wanted: FeatureSettings, run: Run) -> "Dataset":
+        """Forget the features that were extracted beforehand, unless the user has changed them since."""
+        held = [name for name in recipe.sets if name in self.parts]
+        columns = self.columns("+".join(held))
+        parts = {name: part for name, part in self.parts.items() if name not in held}
+        bare = replace(self, values=self.values.drop(columns=columns), parts=parts)
+        fresh = bare._measured(replace(recipe, normalise=None), run)[0].values[columns]
+        if len(fresh) < len(self.values) or not np.allclose(fresh, self.values[columns]):
+            changes = sorted(vars(wanted).items() - vars(recipe.settings).items())
             raise ValueError(
                 "the recordings of these features differ in band or context, from one another or from the "
                 "model's; pass the tokens instead, or extract them again with "
-                + ", ".join(f"{name}={value}" for name, value in sorted(changes))
+                + ", ".join(f"{name}={value}" for name, value in changes)
             )
-        return data._measured(replace(recipe, settings=hearing.settings), run)
+        return bare
 
     def _measured(self, recipe: Recipe, run: Run) -> tuple["Dataset", Recipe]:
         """Measure the sets that are still missing, and normalise."""

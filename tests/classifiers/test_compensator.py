@@ -243,3 +243,16 @@ def test_a_damaged_state_is_refused(split):
     state = IdealCompensator("y", **CELLS).fit(split[0], split[0].label).to_state()
     with pytest.raises(ValueError, match="damaged"):
         IdealCompensator.from_state(state | {"talkers": state["talkers"] * 2})
+
+
+@pytest.mark.parametrize("cues", [3, 12, 30])
+def test_a_few_dozen_tokens_with_skewed_constant_and_repeated_cues_converge(cues):
+    rng, labels = np.random.default_rng(cues), np.arange(36) % 2
+    values = rng.lognormal(0, 1.5, (36, cues))
+    values[:, 0] = rng.normal(6 * labels, 1)
+    values[:, 1], values[:30, 2] = 2 * values[:, 0], 0
+    table = pd.DataFrame(values).add_prefix("x").assign(talker=np.repeat(list("abcdef"), 6))
+    listener = IdealCompensator(talker="talker").fit(table[:30], labels[:30])
+    restored = IdealCompensator.from_state(listener.to_state())
+    assert restored.ridge_ == listener.ridge_ > 0
+    assert np.mean(restored.predict(table[30:]) == labels[30:]) > 0.8

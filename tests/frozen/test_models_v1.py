@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+import soundfile
+import soxr
 
 from cochlearn.pipeline import load_model, predict
 
@@ -97,6 +99,17 @@ def test_a_version_1_file_predicts_as_it_did(name, folder):
 @pytest.mark.parametrize("name", ["auditory-clips", "8000"])
 def test_a_version_1_file_hears_richer_tokens_as_it_was_trained(name, folder):
     tokens = inputs.in_context(folder, [20], 6)
-    found = predict(load_model(FOLDER / f"{name}.model"), tokens, jobs=1, cache=False)
-    assert found.table["predicted"].tolist() == tokens["label"].tolist()
-    assert found.notes
+    model = load_model(FOLDER / f"{name}.model")
+    found = predict(model, tokens, jobs=1, cache=False)
+    poorer = []
+    for row in tokens.itertuples():
+        x, path = soundfile.read(row.path)[0], folder / f"{name}{row.Index}.wav"
+        if name == "8000":
+            soundfile.write(path, soxr.resample(x, 16000, 8000), 8000, "FLOAT")
+            poorer.append({"path": str(path), "start": row.start, "end": row.end})
+        else:
+            soundfile.write(path, x[round(row.start * 16000) : round(row.end * 16000)], 16000, "FLOAT")
+            poorer.append({"path": str(path)})
+    expected = predict(model, pd.DataFrame(poorer), jobs=1, cache=False)
+    np.testing.assert_allclose(found.table["p.strong"], expected.table["p.strong"], atol=0.01)
+    assert found.notes and not expected.notes

@@ -7,12 +7,12 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
+from ..runtime.lanes import LANES
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL, N_CHANNELS
 from .filterbank import centre_frequencies, design_filters
 from .haircell import find_fibre
 from .kernels import TICK, run_cochlea
-from .lanes import LANES
 from .level import presentation_gain, survey
 from .pictures import Drawable
 from .response import FRAME_RATE, HIGH, LOW, TICK_RATE, Response

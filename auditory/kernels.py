@@ -7,8 +7,8 @@ file with the loops because Numba's cache notices no edit in another file.
 import numpy as np
 
 from ..runtime.compiled import kernel, step
+from ..runtime.lanes import LANES, Number, add_lanes, load, splat, store
 from ..runtime.types import Floats, Singles
-from .lanes import LANES, Number, add_lanes, load, splat, store
 
 TICK = 16
 """Samples in a tick, the 1 ms step of the summed nerve response."""

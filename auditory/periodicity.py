@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.lanes import LANES, load, splat, store
 from ..runtime.types import Floats, Singles
-from .lanes import LANES, load, splat, store
 from .level import survey
 from .sound import BLOCK, RATE, Sound
 

@@ -13,10 +13,10 @@ import pandas as pd
 import soundfile
 import soxr
 
-from ..auditory.lanes import LANES
 from ..corpora import Recording
 from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
 from ..runtime.cache import Cache, entry_key, outwait
+from ..runtime.lanes import LANES
 from ..runtime.options import Run
 from .catalogue import FeatureSet
 from .recording import Measured, Measurer

@@ -12,7 +12,7 @@ import typer
 from llvmlite import binding
 from threadpoolctl import threadpool_limits
 
-from ...auditory.lanes import LANES
+from ...runtime.lanes import LANES
 from ...reports import markdown_table
 from .timing import Row
 

@@ -1,4 +1,4 @@
-"""A SIMD vector of float32 for Numba: one cochlear channel in each lane.
+"""A SIMD vector of float32 for Numba: one cochlear channel, or one pair of sequences, in each lane.
 
 Numba's own vectoriser needs the channel count at compile time and keeps the state in memory. With
 an explicit vector the state stays in registers, and one compiled kernel serves any channel count.
@@ -68,6 +68,7 @@ _define(operator.sub, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _define(max, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+_define(min, lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 
 def _address(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> Untyped:
@@ -108,6 +109,17 @@ def _add_lanes(typing: Untyped, vector: Untyped) -> Untyped:
     return types.float32(_lanes), lower
 
 
+def _root(typing: Untyped, vector: Untyped) -> Untyped:
+    """root(vector): the square root of each lane."""
+
+    def lower(context: Untyped, builder: Untyped, signature: Untyped, values: Untyped) -> Untyped:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(builder.module.declare_intrinsic(f"llvm.sqrt.v{LANES}f32", fnty=kind), values)
+
+    return _lanes(_lanes), lower
+
+
+root: Untyped = intrinsic(_root)
 add_lanes: Untyped = intrinsic(_add_lanes)
 load: Untyped = intrinsic(_load)
 store: Untyped = intrinsic(_store)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..auditory.response import Ear
+    from ..classifiers.sequences.layout import Layout
     from ..runtime.types import Floats
     from .passage import Passage
 
@@ -47,6 +48,15 @@ class FeatureSet:
         Whether a listener hears its values on a log scale.
     libraries : tuple of str
         Packages whose version can change the values.
+    fingerprint : callable, optional
+        From the settings to what else the values depend on, such as a pretrained model's files. It is part
+        of the cache's keys.
+    caveat : str
+        What a report must say of it.
+    raw : bool
+        Whether it reads only the token's own samples, over the recording's whole band.
+    layout : Layout, optional
+        Where its columns hold sequences of frames. The RVM and the SVM then warp them in time.
 
     Examples
     --------
@@ -64,6 +74,10 @@ class FeatureSet:
     read: "Reader | None" = None
     logged: bool = False
     libraries: tuple[str, ...] = ()
+    fingerprint: Callable[[FeatureSettings], str] | None = None
+    caveat: str = ""
+    raw: bool = False
+    layout: "Layout | None" = None
 
     def __post_init__(self) -> None:
         check_name(self.name)

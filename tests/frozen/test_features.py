@@ -13,12 +13,14 @@ from cochlearn.pipeline import extract_features
 
 from . import inputs
 
-VERSIONS = {name: SETS[name].version for name in SETS}
+# These are pinned by version in their own test files, on input of their own.
+OWN_INPUT = {"wav2vec2", "stops", "formants"}
+VERSIONS = {name: SETS[name].version for name in SETS if name not in OWN_INPUT}
 # An ear that is no set's own is pinned through the set that uses the most of its response.
 VERSIONS |= {
     f"auditory@{name}": f"{VERSIONS['auditory']}.{EARS[name].version}"
     for name in EARS
-    if EARS[name] not in [SETS[each].ear for each in SETS]
+    if EARS[name] not in [SETS[each].ear for each in SETS if each not in OWN_INPUT]
 }
 
 # Of each column's greatest size. The kernels are float32: processors differ by up to 4e-5.

@@ -1,0 +1,1 @@
+"""Kernel machines for rows that hold sequences of frames."""

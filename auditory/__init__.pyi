@@ -5,6 +5,8 @@ from .ears import find_ear as find_ear
 from .filterbank import centre_frequencies as centre_frequencies
 from .filterbank import gammatone as gammatone
 from .haircell import meddis as meddis
+from .noise import add_noise as add_noise
+from .noise import steady_noise as steady_noise
 from .periodicity import Pitch as Pitch
 from .periodicity import pitch as pitch
 from .response import Ear as Ear

@@ -1,0 +1,1 @@
+"""`stimuli`: the spliced tokens in noise, for people and models to hear alike."""

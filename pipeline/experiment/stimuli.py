@@ -157,7 +157,12 @@ def stimuli(
     files = [*(each.file for each in heard_in), None if isinstance(splice, pd.DataFrame) else splice]
     annotations = lru_cache(8)(annotation_of)
     carrier = lru_cache(64)(lambda row: read_carrier(tokens.iloc[[row]], annotations))
-    with staged_folder(output, [*corpus.inputs, *statuses, *filter(None, files)]) as stage:
+    with staged_folder(
+        output,
+        [*corpus.inputs, *statuses, *filter(None, files)],
+        job="stimuli",
+        names=["tokens.csv", "skipped.csv"],
+    ) as stage:
         # One gain serves the whole set, so the highest peak is found before anything is written.
         peaks = {}
         for number, item in enumerate(items):

@@ -20,3 +20,5 @@ from .sketch import Ridge as Ridge
 from .sketch import find_events as find_events
 from .sketch import smooth_envelope as smooth_envelope
 from .sound import Sound as Sound
+from .vowels.tracks import Formants as Formants
+from .vowels.tracks import formants as formants

@@ -1,0 +1,1 @@
+"""Formants, from a vote among linear predictors."""

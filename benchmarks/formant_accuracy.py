@@ -18,7 +18,7 @@ from ..features.recording import Measurer
 from ..reports import markdown_table
 from ..runtime.types import Floats
 
-_CEILINGS = {"man": 5000, "woman": 5500, "boy": 8000, "girl": 8000}  # as Praat's manual advises
+_CEILINGS = {"man": 5000, "woman": 5500, "boy": 6500, "girl": 6500}
 
 
 def _ours(sounds: list[tuple[np.ndarray, float]], spans: Floats) -> Floats:

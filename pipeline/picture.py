@@ -12,6 +12,7 @@ import pandas as pd
 from ..auditory import Ear, find_ear, smooth_envelope
 from ..auditory.response import FRAME_RATE
 from ..auditory.sound import RATE
+from ..auditory.vowels.tracks import track_formants
 from ..corpora import Selection, find_tier, load_corpus, open_audio, sample_span
 from ..corpora.annotations import annotation_of, tier_names
 from ..corpora.recordings import requests, text_column
@@ -38,6 +39,7 @@ def plot_recording(
     end: float | None = None,
     tiers: Sequence[str] | None = None,
     ear: str | Ear = "meddis",
+    formants: bool = False,
     output: StrPath | None = None,
     settings: Annotated[FeatureSettings, "level", "calibration", "n_channels", "fibre"],
     selection: Annotated[Selection, "channel", "annotations", "word_tier", "phone_tier"],
@@ -53,6 +55,8 @@ def plot_recording(
         The tiers to show; by default the first twelve.
     ear : str or Ear
         The ear that stands for the cochlea.
+    formants : bool
+        Draw F1 to F3 on the cochleagram.
     output : path, optional
         Save the figure there as well, as PNG, SVG or PDF.
     settings, selection : optional
@@ -95,6 +99,7 @@ def plot_recording(
         passage = next(passages(recording, np.array([[start, end]]), settings))[0]
         waveform, response = recording.read(first, last), passage.through(cochlea).response
         envelope_ncm = passage.through(find_ear("rectifier"), with_bands=False).response.summed
+        tracks = track_formants(passage.sound, passage.first, passage.octaves, fs) if formants else None
         for warning in recording.warnings:
             warnings.warn(warning, stacklevel=2)
 
@@ -116,6 +121,7 @@ def plot_recording(
         cochleagram=(times[inside], response.centres, response.rate[inside].T),
         sketches=sketches,
         tiers=labels,
+        formants=tracks and (tracks.times, tracks.frequencies),
         start=start,
         title=Path(audio).name,
     )

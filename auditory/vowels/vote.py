@@ -50,8 +50,8 @@ def _ballots(
 def elect(hertz: Floats, widths: Floats, ceilings: Floats, scale: float, centres: Codes, out: Floats) -> None:
     """F1 to F3 at each of the frames `centres`, for a vocal tract `scale` times as high as a man's.
 
-    `hertz` and `widths` have the axes frame, predictor and pole. The weighted median of the readings says which
-    resonance is which formant. The mean of the sharp poles near it, from all predictors, says where it is.
+    `hertz` and `widths` have the axes frame, predictor and pole. The readings' weighted median says which
+    resonance is which formant. The mean of all the predictors' sharp poles near it says where it is.
     """
     frames, count, poles = hertz.shape
     logs, trust = np.empty_like(hertz), np.empty_like(hertz)

@@ -12,8 +12,8 @@ import typer
 from llvmlite import binding
 from threadpoolctl import threadpool_limits
 
-from ...runtime.lanes import LANES
 from ...reports import markdown_table
+from ...runtime.lanes import LANES
 from .timing import Row
 
 PARTS = ("ear", "sets", "jobs", "machines", "listeners", "evaluation", "corpora")

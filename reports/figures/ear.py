@@ -187,7 +187,7 @@ class EarView:
 
     Attributes
     ----------
-    waveform, fs, cochleagram, sketches, tiers, start, title
+    waveform, fs, cochleagram, sketches, tiers, start, title, formants
         The arguments of `ear_figure`.
 
     Examples
@@ -203,6 +203,7 @@ class EarView:
     tiers: Mapping[str, Labels] = field(default_factory=dict)
     start: float = 0.0
     title: str | None = None
+    formants: tuple[np.ndarray, np.ndarray] | None = None
 
     @property
     def span(self) -> Span:
@@ -231,7 +232,10 @@ def _draw_view(owner: SubFigure, view: EarView, inches: float, alone: bool) -> N
     for name, sketch in view.sketches.items():
         _draw_sketch(next(panels), name, Sketch(*sketch), "Response" if alone else None)
     if view.cochleagram:
-        _draw_cochleagram(next(panels), *view.cochleagram)
+        _draw_cochleagram(axes := next(panels), *view.cochleagram)
+        if view.formants:
+            rows = _rows(view.formants[1].T, view.cochleagram[1])
+            axes.plot(view.formants[0], rows, "o", ms=2.2, mfc="white", mec="black", mew=0.4, scaley=False)
     if view.waveform is not None:
         if not view.fs:
             raise ValueError("a waveform needs its sample rate")
@@ -288,6 +292,7 @@ def ear_figure(
     tiers: Mapping[str, Labels] | None = None,
     start: float = 0.0,
     title: str | None = None,
+    formants: tuple[np.ndarray, np.ndarray] | None = None,
     width: float | None = None,
 ) -> Figure:
     """Rhythmograms with their event trees, cochleagram, waveform and labels, on one time axis.
@@ -307,6 +312,8 @@ def ear_figure(
     start : float
         The time of the waveform's first sample. All other times are drawn as they are given.
     title : str, optional
+    formants : (times, frequencies)
+        Drawn as dots on the cochleagram. `frequencies` has shape (formants, frames).
     width : float, optional
         In inches. By default a page's width, and up to twice that for a long stretch.
 
@@ -320,5 +327,5 @@ def ear_figure(
     >>> [axes.get_ylabel() for axes in figure.axes]
     ['Waveform', 'words']
     """
-    view = EarView(waveform, fs, cochleagram, sketches or {}, tiers or {}, start, title)
+    view = EarView(waveform, fs, cochleagram, sketches or {}, tiers or {}, start, title, formants)
     return side_by_side([view], width=width)

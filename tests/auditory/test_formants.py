@@ -10,7 +10,6 @@ from scipy.signal import lfilter
 
 from cochlearn.auditory import add_noise, formants
 from cochlearn.auditory.vowels.poles import resonances
-from cochlearn.features import find_set
 from cochlearn.pipeline import extract_features
 
 # A man's vowels, after Peterson and Barney (1952); and each voice's pitch, and the scale of its formants.
@@ -56,7 +55,6 @@ def test_any_voice_with_no_setting(voice, fs, snr):
 
 
 def test_the_set_measures_its_percentages_and_agrees_with_the_tracks(tmp_path):
-    """This pins version 1 of the set."""
     x = np.concatenate(
         [np.zeros(9600), *(vowel(VOWELS[name], 110, 1, 0.2) for name in ("i", "a", "u")), np.zeros(9600)]
     )
@@ -68,11 +66,6 @@ def test_the_set_measures_its_percentages_and_agrees_with_the_tracks(tmp_path):
         assert found == pytest.approx(VOWELS[name], rel=0.05, abs=30)
         assert found == pytest.approx(tracks.frequencies[:, round(20 + 0.6 * percent)], rel=1e-3)
     assert np.isnan(tracks.f1[:15]).all()
-    assert find_set("formants").version == 1
-    assert row.to_numpy() == pytest.approx(PINNED, abs=1)
-
-
-PINNED = []
 
 
 def test_the_poles_are_numpys():

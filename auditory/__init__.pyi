@@ -5,6 +5,8 @@ from .ears import find_ear as find_ear
 from .filterbank import centre_frequencies as centre_frequencies
 from .filterbank import gammatone as gammatone
 from .haircell import meddis as meddis
+from .noise import add_noise as add_noise
+from .noise import steady_noise as steady_noise
 from .periodicity import Pitch as Pitch
 from .periodicity import pitch as pitch
 from .response import Ear as Ear
@@ -18,3 +20,5 @@ from .sketch import Ridge as Ridge
 from .sketch import find_events as find_events
 from .sketch import smooth_envelope as smooth_envelope
 from .sound import Sound as Sound
+from .vowels.tracks import Formants as Formants
+from .vowels.tracks import formants as formants

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ..auditory.defaults import LEVEL
 from ..auditory.sound import RATE
 from ..features.catalogue import FeatureSet
 from ..features.sets import SETS
@@ -23,7 +24,7 @@ _WHOLE = 0.001  # seconds around a token that is its whole recording
 _CONTEXT = 0.3  # seconds that the feature sets look to either side
 _SHORT = 0.25  # a token lacks context if it has under this share of what others have
 _HISS_EDGE = 4560.0  # the least band that gives `cochlear` its hiss
-_NO_HISS = 1.0  # its mean level is under this in recordings that were upsampled from 8 kHz
+_NO_HISS = 1.0  # at the usual level, its mean is under this in recordings upsampled from 8 kHz
 _Z_SCORES = 1e-9  # their mean is under this, but not exactly 0
 _SILENCE = 0.03  # seconds of silence at a clip's ends that are worth trimming
 
@@ -195,7 +196,8 @@ def inferred_needs(means: Mapping[str, float], settings: FeatureSettings | None)
     if hiss and not any(hiss):
         needs = Needs(rate=8000)
     elif hiss:
-        wide = (level := np.mean(hiss)) > _NO_HISS or abs(level) < _Z_SCORES
+        usual = settings and settings.level == LEVEL and settings.calibration is None
+        wide = not usual or (level := np.mean(hiss)) > _NO_HISS or abs(level) < _Z_SCORES
         needs = Needs(edge=_HISS_EDGE / _ALIKE) if wide else Needs(rate=RATE)
     if not contrasts or (settings and settings.isolated):
         return needs

@@ -245,6 +245,7 @@ def test_a_damaged_state_is_refused(split):
         IdealCompensator.from_state(state | {"talkers": state["talkers"] * 2})
 
 
+@pytest.mark.filterwarnings("ignore:.*their ranks")
 @pytest.mark.parametrize("cues", [3, 12, 30])
 def test_a_few_dozen_tokens_with_skewed_constant_and_repeated_cues_converge(cues):
     rng, labels = np.random.default_rng(cues), np.arange(36) % 2

@@ -94,7 +94,7 @@ def saved(table, folder, **options):
 
 def test_a_model_skips_tokens_that_lack_its_band_or_context(tmp_path):
     model = saved(tokens(tmp_path, plain=range(16)), tmp_path)
-    new = tokens(tmp_path, **dict.fromkeys(["plain", "44100", "8000", "upsampled", "clip", "margin"], [20]))
+    new = tokens(tmp_path, **dict.fromkeys(["plain", "44100", "8000", "upsampled", "clip", "margin"], (20,)))
     found = predict(model, new, **RUN)
     assert found.table["kind"].tolist() == ["plain", "44100"]
     assert found.skipped["reason"].str.extract(r"(--\w+)")[0].tolist() == ["--band"] * 2 + ["--isolated"] * 2

@@ -32,7 +32,7 @@ Sampled = CrossedModel | ThesisModel
 MAX_CUES = 32
 _SETTINGS = ("talker", "model", "chains", "draws", "tolerance", "max_sweeps")
 _TOKENS_A_CUE = 15  # with fewer, a covariance can collapse in some direction, and the chains stick there
-_RIDGE = 4.0
+_PATIENCE = 2000  # sweeps that such scarce tokens get before their ranks are tried
 _DRAWS = {"crossed": 500, "thesis": 2000}
 _TOLERANCE = {"crossed": 0.02, "thesis": 0.005}
 
@@ -119,7 +119,7 @@ class IdealCompensator(Listener):
         if (constant := _constant(values)).all():
             raise ValueError(f"the cue {self.cues_[0]!r} never varies, so there is nothing to go by")
         scarce = len(values) < _TOKENS_A_CUE * values.shape[1]
-        self.ridge_ = min(_RIDGE, (len(constant) - 1) / 2) if scarce or constant.any() else 0.0
+        self.ridge_ = (len(constant) - 1) / 2 if scarce or constant.any() else 0.0
         heard = self._usable(values, labels)
         talkers, self.talkers_ = _extend([], X, values, self.talker, heard)
         contexts, self.contexts_ = _extend([], X, values, self.context, heard)
@@ -142,12 +142,13 @@ class IdealCompensator(Listener):
         """
         values = self._read_cues(X)
         model, _, _ = self._model(X, values, priors)
+        brief = self.ridge_ and self.model == "crossed"
         try:
-            return self._sample(model, values, model.shared)[1]
+            return self._sample(model, values, model.shared, _PATIENCE if brief else None)[1]
         except ConvergenceError:
             if self.model == "thesis":
                 raise
-        model = _crossed(_normal_scores(model.tokens), _RIDGE**2)
+        model = _crossed(_normal_scores(model.tokens), 2.0 * len(self.cues_))
         proba = self._sample(model, values, model.shared)[1]
         warnings.warn(
             "the compensator could not settle on the cues as given, so it used their ranks", stacklevel=2
@@ -213,7 +214,9 @@ class IdealCompensator(Listener):
             return ThesisModel(tokens), talker_names, context_names
         return _crossed(tokens, self.ridge_), talker_names, context_names
 
-    def _sample(self, model: Sampled, values: np.ndarray, columns: int) -> tuple[np.ndarray, ...]:
+    def _sample(
+        self, model: Sampled, values: np.ndarray, columns: int, sweeps: int | None = None
+    ) -> tuple[np.ndarray, ...]:
         """The draws, and each token's probabilities and their errors. A token with no cue gets the priors."""
         heard = has_cues(values)
         proba = np.tile(model.tokens.priors, (len(values), 1))
@@ -225,7 +228,7 @@ class IdealCompensator(Listener):
             chains=self.chains,
             draws=self.draws or _DRAWS[self.model],
             tolerance=self.tolerance or _TOLERANCE[self.model],
-            max_sweeps=self.max_sweeps,
+            max_sweeps=min(self.max_sweeps, sweeps or self.max_sweeps),
             seed=self.seed_,
         )
         return draws, proba, error

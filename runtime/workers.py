@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Submit = Callable[..., futures.Future]
 
+FORKS = sys.platform == "linux"
+"""A fork starts at once, with the compiled kernels already loaded. Elsewhere it is unsafe or impossible."""
 _ATTEMPTS = 3  # pools to try, if workers keep being killed
 
 
@@ -37,24 +40,27 @@ def _libraries(modules: int) -> ThreadpoolController:
 _inherited: Callable[..., object]  # in a forked worker, the function that it runs
 
 
-def _inherit(function: Callable[..., object]) -> None:
+def _inherit(function: Callable[..., object], parent: int) -> None:
     """A fork inherits its function, so a user's own ear or set need not be one that can be pickled."""
     global _inherited
     _inherited = function
-    _follow_parent()
+    _follow_parent(parent)
 
 
 def _call_inherited(task: object) -> object:
     return _inherited(task)
 
 
-def _follow_parent() -> None:
+def _follow_parent(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it however it ends."""
 
     def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
+        if sys.platform == "win32" and (process := multiprocessing.parent_process()):
+            process.join()
+        else:  # an orphan gets another parent; loky gives its workers nothing else to wait on here
+            while os.getppid() == parent:
+                time.sleep(0.1)
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
@@ -64,15 +70,16 @@ def _follow_parent() -> None:
 def _local(function: Callable[..., object], workers: int, processes: bool) -> Iterator[tuple[Submit, int]]:
     if not processes or multiprocessing.current_process().daemon:
         pool = futures.ThreadPoolExecutor(workers)
-    elif sys.platform == "linux":  # a fork starts at once, with the compiled kernels already loaded
+    elif FORKS:
         pool = futures.ProcessPoolExecutor(
-            workers, multiprocessing.get_context("fork"), _inherit, (function,)
+            workers, multiprocessing.get_context("fork"), _inherit, (function, os.getpid())
         )
         function = _call_inherited
     else:
         from joblib.externals.loky import ProcessPoolExecutor
 
-        pool = ProcessPoolExecutor(workers, initializer=_follow_parent)
+        pool = ProcessPoolExecutor(workers, initializer=_follow_parent, initargs=(os.getpid(),))
+        function = partial(_on_one_thread, function)
     try:
         yield partial(pool.submit, function), workers
     finally:
@@ -81,8 +88,12 @@ def _local(function: Callable[..., object], workers: int, processes: bool) -> It
 
 @contextmanager
 def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Submit, int]]:
+    import asyncio
+
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
+        from distributed.client import ClosedClientError
+        from distributed.comm import CommClosedError
     except ModuleNotFoundError as error:
         raise ValueError('--scheduler needs Dask: pip install ".[cluster]"') from error
     try:
@@ -94,12 +105,18 @@ def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Su
         workers = max(sum(client.nthreads().values()), 256)  # more may join later
         try:
             yield partial(pool.submit, _on_one_thread, function), workers
+        except KilledWorker as error:
+            raise ValueError(
+                f"{address}: its workers keep dying, perhaps for lack of memory; see their logs"
+            ) from error
+        except (futures.CancelledError, asyncio.CancelledError, ClosedClientError, CommClosedError) as error:
+            raise ValueError(f"{address}: the Dask scheduler has gone; start it, and run again") from error
         finally:
             pool.shutdown(wait=False)
 
 
 def _on_one_thread(function: Callable[[Task], Result], task: Task) -> Result:
-    """A cluster's workers inherit no limit, and BLAS rounds differently on several threads."""
+    """Workers that are not forks inherit no limit, and BLAS rounds differently on several threads."""
     _libraries(len(sys.modules)).limit(limits=1)  # not undone, since the worker's other tasks may be running
     return function(task)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 
 FOLDERS = ["auditory", "classifiers", "corpora", "evaluation", "features", "pipeline", "reports", "runtime"]
 
@@ -85,3 +86,12 @@ def test_every_package_is_installed():
     root = Path(__file__).parents[1]
     listed = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]["packages"]
     assert {".".join(("cochlearn", *module[:-1])) for module in imports()} <= set(listed)
+
+
+def test_an_intel_mac_gets_a_numba_that_has_wheels():
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    numba = [each for each in map(Requirement, project["dependencies"]) if each.name == "numba"]
+    for machine, allowed in {"x86_64": ["0.62.1"], "arm64": ["0.62.1", "0.63.0"]}.items():
+        mac = {"sys_platform": "darwin", "platform_machine": machine}
+        limits = [each.specifier for each in numba if not each.marker or each.marker.evaluate(mac)]
+        assert [v for v in ("0.62.1", "0.63.0") if all(v in limit for limit in limits)] == allowed

@@ -83,8 +83,14 @@ def run(tokens, expected, tmp_path):
     return Run(tokens, tmp_path)
 
 
+@pytest.mark.parametrize("forks", [True, False])
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_leaves_no_output_and_resumes(run, expected, stop):
+def test_a_stopped_run_leaves_no_output_and_resumes(run, expected, stop, forks):
+    """Without forks, workers start as they do on macOS."""
+    run.command[1:3] = (
+        "-c",
+        f"import cochlearn.cli as c, cochlearn.runtime.workers as w; w.FORKS = {forks}; c.main()",
+    )
     run.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)).until_midway()
     (os.killpg if stop == signal.SIGINT else os.kill)(run.process.pid, stop)
     assert run.finish() != 0  # which waits for the workers too, since they hold the pipe
@@ -92,6 +98,7 @@ def test_a_stopped_run_leaves_no_output_and_resumes(run, expected, stop):
     assert list(run.output.parent.iterdir()) == []
     assert stop == signal.SIGKILL or 0 < run.cached() < RECORDINGS
     assert run.start().finish() == 0
+    assert "Traceback" not in run.stderr
     assert run.wrote(expected)
 
 
@@ -147,3 +154,40 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(run, tokens, expe
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+@pytest.mark.parametrize("lost", ["workers", "scheduler"])
+def test_a_cluster_that_fails_gives_one_line(lost, tmp_path):
+    import dask
+    from distributed import LocalCluster
+
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "local_directory": str(tmp_path),
+        "silence_logs": 60,
+    }
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+    ):
+        work = "os._exit, [1]" if lost == "workers" else "time.sleep, [0, 1, 1, 1, 1]"
+        code = f"""if True:
+            import os, sys, time
+            from cochlearn.runtime.options import Run
+            from cochlearn.runtime.workers import run_tasks
+            try:
+                for _ in run_tasks({work}, Run(scheduler={cluster.scheduler_address!r})):
+                    print("working", flush=True)
+            except ValueError as error:
+                sys.exit(str(error))
+            """
+        user = subprocess.Popen(
+            [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        )
+        if lost == "scheduler":
+            user.stdout.readline()
+            cluster.sync(cluster.scheduler.close)
+        said = user.communicate(timeout=120)[1]
+    assert "Traceback" not in said
+    assert ("keep dying" if lost == "workers" else "has gone") in said.splitlines()[-1]

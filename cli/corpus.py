@@ -25,11 +25,10 @@ def check(
 ) -> None:
     """Summarise a corpus, and list every problem with its file and remedy."""
     from ..corpora import check_corpus, write_table
-    from ..corpora.checks import PROBLEM_COLUMNS
-    from ..corpora.formats.tables import protect_other_table
+    from ..runtime.tables import check_table_name
 
     if output:
-        protect_other_table(output, PROBLEM_COLUMNS)
+        check_table_name(output)
     report = check_corpus(source, label, selection=selection, run=run)
     typer.echo(report)
     if output:

@@ -14,20 +14,22 @@ import pandas as pd
 
 from ...runtime import StrPath
 from ...runtime.options import Run, takes_options
-from ...runtime.output import protect_inputs
-from ...runtime.skipped import SKIPPED_COLUMNS, set_aside
-from ...runtime.tables import write_table
+from ...runtime.output import check_folder
+from ...runtime.skipped import SKIPPED_COLUMNS, set_aside, write_skipped
 from ...runtime.wording import cause, listing
 from ...runtime.workers import run_tasks
 from ..folders import NO_AUDIO, File, beside, pair_folders, scan, speaker_of
 from ..formats.audio import open_audio, sample_span
 from ..formats.labels import read_tiers, read_transcript
-from ..formats.tables import protect_other_table
 from ..formats.textgrid import write_textgrid
 from ..selection import Selection
 from ..tiers import Tier, is_silence, matching_tiers
-from .decoder import align_utterance, check_length, pocketsphinx
-from .lexicon import Lexicon, Pronunciation, read_dictionary
+from .decoder import align_utterance, check_length
+from .grammar import Slot, fewest_words, vocabulary
+from .lexicon import Lexicon, read_dictionary
+from .phones import Pronunciation
+from .search import pocketsphinx
+from .transcript import read_slots
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class _Utterance(NamedTuple):
     start: float
     end: float
     speaker: str
-    words: list[str]
+    slots: list[Slot]
 
 
 class _Job(NamedTuple):
@@ -82,15 +84,15 @@ def _utterances(files: list[str], tiers: Sequence[str], speaker: str, lexicon: L
         text = next((text for _, text in texts if text is not None), None)
         if text is None:
             raise ValueError("no transcript; add a .lab or .txt file of the same name, or give --tier")
-        return [_Utterance(nan, nan, speaker, lexicon.words(text))]
+        return [_Utterance(nan, nan, speaker, read_slots(text, lexicon))]
     grid = next((file for file, text in texts if text is None), None)
     every = read_tiers(grid) if grid else []
     found = {id(tier): tier for name in tiers for tier in matching_tiers(every, name)}.values()
     utterances = [
-        _Utterance(start, end, tier.speaker or (tier.name if len(tiers) > 1 else speaker), words)
+        _Utterance(start, end, tier.speaker or (tier.name if len(tiers) > 1 else speaker), slots)
         for tier in found
         for start, end, label in tier.intervals
-        if not is_silence(label) and (words := lexicon.words(label))
+        if not is_silence(label) and (slots := read_slots(label, lexicon))
     ]
     if not utterances:
         raise ValueError(f"no text on tier {listing(tiers)}; the tiers are {listing(t.name for t in every)}")
@@ -101,19 +103,19 @@ def _align(job: _Job, selection: Selection, lenient: bool) -> tuple[list[Tier], 
     """The tiers of one recording, the utterances that failed, and any warnings about its audio."""
     tiers: dict[str, Tier] = {}
     faults, notes = [], []
-    for start, end, speaker, words in job.utterances:
+    for start, end, speaker, slots in job.utterances:
         try:
-            if not words:
+            if not slots:
                 raise ValueError("the transcript has no words")
-            if unknown := dict.fromkeys(word for word in words if not job.pronunciations[word]):
+            if unknown := dict.fromkeys(word for word in vocabulary(slots) if not job.pronunciations[word]):
                 remedy = "respell them, or give --dictionary"
                 raise ValueError(f"not in the dictionary: {listing(unknown)}; {remedy}")
             with open_audio(job.audio, selection.channel_of(speaker)) as recording:
                 fs = recording.fs
                 first, last = sample_span(start, end, fs, recording.frames)
-                check_length((last - first) / fs, len(words))
+                check_length((last - first) / fs, fewest_words(slots))
                 x = recording.read(first, last)
-            aligned = align_utterance(x, fs, words, job.pronunciations, first / fs, lenient)
+            aligned = align_utterance(x, fs, slots, job.pronunciations, first / fs, lenient)
         except ValueError as error:
             faults.append((job.audio, start, end, speaker, cause(error, job.audio)))
             continue
@@ -206,10 +208,7 @@ def align_corpus(
     ([], {'xqzt': 1})
     """
     output = Path(output).absolute()
-    if output.is_file():
-        raise ValueError(f"{output}: this is a file; give a folder name")
-    protect_inputs([report := output / "skipped.csv"], [dictionary] if dictionary else [])
-    protect_other_table(report, SKIPPED_COLUMNS)
+    check_folder(output, ["skipped.csv"], [dictionary] if dictionary else [])
     bundled = pocketsphinx().get_model_path("en-us/cmudict-en-us.dict")
     lexicon = Lexicon(bundled, read_dictionary(dictionary) if dictionary else {})
     pronounce = cache(lexicon.pronounce)
@@ -234,7 +233,7 @@ def align_corpus(
         except (ValueError, OSError) as error:
             faults.append((file.path, nan, nan, speaker, str(error)))
             continue
-        words = [word for utterance in utterances for word in utterance.words]
+        words = [word for utterance in utterances for word in vocabulary(utterance.slots)]
         unknown.update(word for word in words if not pronounce(word))
         named = any(utterance.speaker != speaker for utterance in utterances)
         planned[target] = _Job(file.path, utterances, {word: pronounce(word) for word in words}, named)
@@ -242,8 +241,5 @@ def align_corpus(
     written, failed = _align_all(planned, selection, lenient, run)
     rows = pd.DataFrame(faults + failed, columns=SKIPPED_COLUMNS)
     _, skipped = set_aside(rows.drop(columns="reason"), rows["reason"])
-    if len(skipped):
-        write_table(skipped, report)
-    else:
-        report.unlink(missing_ok=True)
+    write_skipped(output, skipped, "align")
     return Alignment(written, kept, skipped, dict(unknown.most_common()))

@@ -2,18 +2,17 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 from ...runtime import StrPath
-from ..text import fold, fold_word, read_text
+from ..text import fold, read_text
+from .phones import CONSONANTS, VOWELS, Pronunciation, unmarked, with_stress
 
-Pronunciation = tuple[str, ...]
-
-_VOWELS = "AA AE AH AO AW AY EH ER EY IH IY OW OY UH UW"
-_CONSONANTS = "B CH D DH F G HH JH K L M N NG P R S SH T TH V W Y Z ZH"
-_PHONES = {*_CONSONANTS.split(), *(vowel + stress for vowel in _VOWELS.split() for stress in ("", *"012"))}
+_PHONES = {*CONSONANTS, *(vowel + stress for vowel in VOWELS for stress in ("", *"012"))}
 _SIBILANTS = {"S", "Z", "SH", "ZH", "CH", "JH"}
 _VOICELESS = {"P", "T", "K", "F", "TH", "S", "SH", "CH"}
 
@@ -24,13 +23,18 @@ _SUFFIXES = {
     **{"ing": "IH NG", "in'": "IH N", "er": "ER", "est": "AH S T", "ly": "L IY", "ness": "N AH S"},
     **{"ment": "M AH N T", "ful": "F AH L", "less": "L AH S"},
 }
-_NOT_WORDS = re.compile(r"\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|--+|\.\.+|[—–…/]|[,;!?](?!\d)")
 _MOST_AFFIXES = 3
 _LONGEST_WORD = 60
+_APOSTROPHES = re.compile("[’‘‛´`ʼʹ′＇]")
+
+
+def plain_apostrophes(text: str) -> str:
+    """With ' for everything that people type in its place."""
+    return _APOSTROPHES.sub("'", text)
 
 
 def _headword(entry: str) -> str:
-    return re.sub(r"\(\d+\)$", "", fold(entry)).replace("’", "'")
+    return re.sub(r"\(\d+\)$", "", plain_apostrophes(fold(entry)))
 
 
 def read_dictionary(path: StrPath) -> dict[str, list[Pronunciation]]:
@@ -89,7 +93,29 @@ def _affix(sound: str, stem: Pronunciation) -> Pronunciation:
 
 def _joined(first: Pronunciation, second: Pronunciation) -> Pronunciation:
     """A consonant that meets itself, as in misspell, is one segment: no boundary could be found in it."""
-    return first + second[first[-1] == second[0] and second[0] in _CONSONANTS.split() :]
+    return first + second[first[-1] == second[0] and second[0] in CONSONANTS :]
+
+
+class _Entries:
+    """A file in CMUdict's format. Searching its lines is much quicker than parsing them all."""
+
+    def __init__(self, path: StrPath) -> None:
+        self._lines = sorted(Path(path).read_text("latin-1").splitlines())
+
+    def __getitem__(self, word: str) -> list[Pronunciation]:
+        spans = ((word + " ", word + "!"), (word + "(", word + ")"))  # the first entry, and the numbered ones
+        found = (self._lines[bisect_left(self._lines, a) : bisect_left(self._lines, b)] for a, b in spans)
+        return [tuple(line.split()[1:]) for lines in found for line in lines]
+
+
+def _cmudict() -> _Entries:
+    """CMUdict 0.7b (BSD), which has the stress that the model's copy lacks. Its words are in capitals."""
+    # Later releases of this package take the file from another, which is under the GPL.
+    try:
+        return _Entries(str(distribution("pronouncing").locate_file("pronouncing/cmudict-0.7b")))
+    except (PackageNotFoundError, FileNotFoundError):
+        remedy = 'install the extra with pip install ".[align]"'
+        raise ValueError(f"aligning needs pronouncing 0.1.5: {remedy}") from None
 
 
 class Lexicon:
@@ -105,23 +131,34 @@ class Lexicon:
 
     def __init__(self, bundled: StrPath, own: Mapping[str, list[Pronunciation]]) -> None:
         self._path, self._own = bundled, own
+        self._listed: dict[str, list[Pronunciation]] = {}
 
     @cached_property
-    def _bundled(self) -> dict[str, str]:
-        return dict(line.split(" ", 1) for line in Path(self._path).read_text("utf-8").splitlines())
+    def _bundled(self) -> _Entries:
+        return _Entries(self._path)
+
+    @cached_property
+    def _stressed(self) -> _Entries:
+        return _cmudict()
 
     def listed(self, word: str) -> list[Pronunciation]:
-        """The pronunciations that a dictionary gives."""
-        if word in self._own:
-            return self._own[word]
-        entries = (self._bundled.get(entry) for entry in (word, *(f"{word}({n})" for n in range(2, 6))))
-        return [tuple(entry.split()) for entry in entries if entry]
+        """The pronunciations that a dictionary gives, with stress digits where their sounds settle them."""
+        if word not in self._listed:
+            entries = self._own.get(word) or self._bundled[word]
+            marked = [each for each in entries if each != unmarked(each)]
+            self._listed[word] = [
+                with_stress(phones, marked or self._stressed[word.upper()])
+                for phones in dict.fromkeys(map(unmarked, entries))
+            ]
+        return self._listed[word]
 
     def pronounce(self, word: str) -> list[Pronunciation]:
         """The pronunciations of a folded word, built with as few affixes as possible. Empty if unknown."""
+        if found := self.listed(word):
+            return found
         plain = "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c))
         built = (self._built(plain, affixes) for affixes in range(_MOST_AFFIXES + 1))
-        return self.listed(word) or (next(filter(None, built), []) if len(word) <= _LONGEST_WORD else [])
+        return next(filter(None, built), []) if len(word) <= _LONGEST_WORD else []
 
     def _built(self, word: str, affixes: int) -> list[Pronunciation]:
         if not affixes:
@@ -135,18 +172,3 @@ class Lexicon:
             if word.startswith(prefix) and len(stem) >= 3 and (found := self._built(stem, affixes - 1)):
                 return [_joined(_affix(sound, each), each) for each in found]
         return []
-
-    def words(self, transcript: str) -> list[str]:
-        """The words of a transcript, folded, without punctuation and without notes such as ``[laughs]``."""
-        text = _NOT_WORDS.sub(" ", fold(transcript))
-        words = []
-        for typed in text.replace("‘", "'").split():
-            word = fold_word(typed)
-            if typed.count(".") > 1 and self.listed(word + "."):  # u.s.
-                words.append(word + ".")
-            elif self.pronounce(word):
-                words.append(word)
-            else:  # in single quotes, or a compound
-                parts = (fold_word(part.strip("'*_")) for part in word.split("-"))
-                words += [part for part in parts if part == "&" or any(map(str.isalnum, part))]
-        return ["and" if word == "&" else word for word in words]

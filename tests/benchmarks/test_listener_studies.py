@@ -92,6 +92,33 @@ def test_stem_vowels_come_from_textgrids(tmp_path, tmp_path_factory):
     assert sorted(found.tokens.context) == ["fast", "fast", "slow", "slow"] and len(found.skipped) == 2
 
 
+def test_only_verbs_with_a_known_stressed_vowel_are_taken(tmp_path):
+    sentences = {  # the vowels, and the one that is measured
+        "established by": ("IH0 AE1 IH0", "AE"),
+        "destroying it": ("ɪ ˈɔɪ ɪ", "ɔɪ"),
+        "kicking it": ("IH IH", "IH"),
+        "hit by": ("IH", "IH"),
+        "wugging it": ("AH1 IH0", "AH"),
+        "wugged by": ("AH1", "AH"),
+        "boring the": ("AO1 IH0", "AO"),
+        "attacked by": ("AH AE", "stressed vowel"),
+        "remaking it": ("IY1 EY1 IH0", "stressed vowel"),
+        "interesting to": ("IH1 AH0 IH0", "adjective"),
+        **dict.fromkeys(["nothing to", "something to", "morning in", "evening in"], ("AH1 IH0", "as a verb")),
+        **dict.fromkeys(["red by", "close by", "being chased", "during the"], ("EH1", "as a verb")),
+    }
+    for text, (vowels, _) in sentences.items():
+        words = [(word, 0.3) for word in ["was", *text.split()]]
+        phones = [("Z", 0.3), *((vowel, 0.1) for vowel in vowels.split())]
+        record(tmp_path / "a" / f"{text}.wav", np.zeros(16000), words=words, phones=phones)
+    found = durations.stem_vowels(tmp_path, None)
+    measured, skipped = found.tokens.set_index("path").vowel, found.skipped.set_index("path").reason
+    assert (len(measured), len(skipped)) == (7, 11)
+    for text, (_, expected) in sentences.items():
+        path = str(tmp_path / "a" / f"{text}.wav")
+        assert measured[path] == expected if path in measured else expected in skipped[path]
+
+
 def test_social_study(tmp_path):
     assert "4075 to 5065 Hz" in social.run(tmp_path)
     assert pd.read_csv(tmp_path / "pooled.csv").boundary_hz[0] == pytest.approx(5292.73, abs=0.005)

@@ -2,11 +2,14 @@ import shutil
 
 import numpy as np
 import pytest
+import soundfile
 import soxr
+from scipy.signal import fftconvolve
 
 from cochlearn.corpora import align_corpus, is_silence, load_tokens, read_table, read_textgrid
 from cochlearn.corpora.align.decoder import check_length
 from cochlearn.corpora.align.lexicon import Lexicon, read_dictionary
+from cochlearn.corpora.align.transcript import read_slots
 
 pocketsphinx = pytest.importorskip("pocketsphinx")
 
@@ -32,6 +35,11 @@ def speech(tmp_path_factory):
     return np.concatenate([*parts, pause]), middles
 
 
+def shown(text, lexicon):
+    slots = ["|".join(map(" ".join, slot)) for slot in read_slots(text, lexicon)]
+    return " ".join(f"({slot})" if "|" in slot else slot for slot in slots if slot)
+
+
 def spoken(tier):
     return [each for each in tier.intervals if not is_silence(each.label)]
 
@@ -39,14 +47,14 @@ def spoken(tier):
 @pytest.mark.parametrize(
     ("word", "phones"),
     [
-        ("mistime", "M IH S T AY M"),
-        ("mistimes", "M IH S T AY M Z"),
-        ("mistyped", "M IH S T AY P T"),
-        ("mistiming", "M IH S T AY M IH NG"),
-        ("mis-sort", "M IH S AO R T"),
+        ("mistime", "M IH0 S T AY1 M"),
+        ("mistimes", "M IH0 S T AY1 M Z"),
+        ("mistyped", "M IH0 S T AY1 P T"),
+        ("mistiming", "M IH0 S T AY1 M IH0 NG"),
+        ("mis-sort", "M IH0 S AO1 R T"),
         ("wugs", "W AH1 G Z"),
         ("diswugged", "D IH0 S W AH1 G D"),
-        ("misbatches", "M IH S B AE CH IH Z"),
+        ("misbatches", "M IH0 S B AE1 CH IH0 Z"),
         ("xqzt", ""),
     ],
 )
@@ -57,7 +65,66 @@ def test_words_are_built_from_stems(lexicon, word, phones):
 
 def test_transcripts_as_people_type_them(lexicon):
     text = "“Don’t,” said Mr. Wug—a 'well-known' wug-keeper [laughs]… in the U.S. & more!"
-    assert " ".join(lexicon.words(text)) == "don't said mr wug a well known wug keeper in the u.s. and more"
+    assert shown(text, lexicon) == "don't said mr wug a well known wug keeper in the u.s. and more"
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("I´m sure itʼs Ann`s", "i'm sure it's ann's"),
+        ("(laughs) so ((cough)) {LG} <<fast>> [a [b] c] *sighs* (0.4) (.) on", "so on"),
+        ("it was (I think) red ((door slams))", "it was (i think|) red (door slams|)"),
+        (
+            "Interviewer: yes. Mary Ann: no\nS1: well\n*XQZ: so\nB: on",
+            "(interviewer|) yes (mary ann|) no well so on",
+        ),
+        ("and then at last he said: no", "and then at last he said no"),
+        ("(be)cause", "(because|cause)"),
+        ("an mp3, 2-3 days", "an mp three two (to|) three days"),
+        ("(the xqzt that we saw) fell", "the xqzt that we saw fell"),
+        ("[noise] (laughs)", ""),
+    ],
+)
+def test_notes_and_speakers_are_not_words(lexicon, text, words):
+    assert shown(text, lexicon) == words
+
+
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("121", "one hundred twenty one|a hundred and twenty one|one twenty one|one two one"),
+        ("1,500.", "one thousand five hundred|fifteen hundred"),
+        ("1905", "nineteen oh five|nineteen hundred and five"),
+        ("2019", "twenty nineteen|two thousand and nineteen"),
+        ("1980s", "nineteen eighties"),
+        ("22nd", "twenty second"),
+        ("0.05", "zero point zero five|point oh five"),
+        ("-4", "minus four"),
+        ("$3.50", "three dollars and fifty cents|three fifty"),
+        ("£1", "one pound|a pound"),
+        ("$2.5 million", "two point five million dollars"),
+        ("12 %", "twelve percent"),
+        ("9:05", "nine oh five"),
+        ("3/4", "three quarters"),
+        ("007", "oh oh seven"),
+    ],
+)
+def test_numbers_are_spoken(lexicon, written, said):
+    (slot,) = read_slots(written, lexicon)
+    assert set(said.split("|")) <= {" ".join(reading) for reading in slot}
+
+
+@pytest.mark.parametrize(
+    ("word", "patterns"),
+    [
+        ("established", {"010"}),
+        ("undestroying", {"0010"}),
+        ("record", {"10", "01"}),  # the vowels tell the noun from the verb
+        ("import", {""}),  # and here they do not
+    ],
+)
+def test_stress(lexicon, word, patterns):
+    assert {"".join(phone[2:] for phone in each) for each in lexicon.pronounce(word)} == patterns
 
 
 def test_dictionaries(put):
@@ -79,7 +146,7 @@ def test_aligning_a_folder(put, tmp_path, speech):
     assert reasons == ["no transcript;", "not in the dic", "the transcript"]
     words, phones = map(spoken, read_textgrid(done.written[0]))
     assert all(word.start < middle < word.end for word, middle in zip(words, middles, strict=True))
-    assert [phone.label for phone in phones[:6]] == ["SH", "IY", "M", "IH", "S", "T"]
+    assert [phone.label for phone in phones[:6]] == ["SH", "IY1", "M", "IH0", "S", "T"]
     assert min(phone.end - phone.start for phone in phones) > 0.0299
 
     done.written[0].write_text("corrected by hand")
@@ -116,7 +183,7 @@ def test_a_dialogue_with_utterance_tiers(put, tmp_path, speech):
 
 def test_a_users_own_skipped_csv_is_not_replaced(put, tmp_path):
     put("a.wav"), put("skipped.csv", "speaker,why\ns1,had a cold\n")
-    with pytest.raises(ValueError, match="not replaced"):
+    with pytest.raises(ValueError, match=r"skipped\.csv"):
         align_corpus(tmp_path, tmp_path)
 
 
@@ -126,6 +193,49 @@ def test_another_sentences_transcript_is_refused(data, put, tmp_path):
     put("a.lab", "the cat sat on a mat")
     assert "fits the audio poorly" in align_corpus(tmp_path, tmp_path).skipped["reason"].item()
     assert align_corpus(tmp_path, tmp_path, lenient=True).written
+
+
+def test_the_sound_chooses_among_readings(put, tmp_path, speech):
+    texts = ["Teacher: she mistimes 6 fishes (door slams)", "She: mistimes (six) (leans forward) fishes"]
+    for n, text in enumerate(texts):
+        put(f"{n}.wav", speech[0]), put(f"{n}.txt", text)
+    found = [spoken(read_textgrid(path)[0]) for path in align_corpus(tmp_path, tmp_path, jobs=1).written]
+    assert [[word.label for word in words] for words in found] == [["she", "mistimes", "six", "fishes"]] * 2
+
+
+def test_spoken_words_in_parentheses_are_kept(data, put, tmp_path):
+    shutil.copy(data / "speech/arctic_stress/slt/arctic_a0003.wav", tmp_path / "a.wav")
+    put("a.txt", "Narrator: For the 20th time (that evening) the 2 men (turns the page) shook hands.")
+    words = spoken(read_textgrid(align_corpus(tmp_path, tmp_path, jobs=1).written[0])[0])
+    said = "for the twentieth time that evening the two men shook hands"
+    assert [word.label for word in words] == said.split()
+
+
+@pytest.mark.parametrize("condition", ["noisy room", "click", "beep", "other speech"])
+def test_right_transcripts_align_and_wrong_ones_do_not(data, put, tmp_path, condition):
+    source = data / "speech" / "arctic_stress"
+    x, other = (soundfile.read(source / name)[0] for name in ("slt/arctic_a0011.wav", "bdl/arctic_a0020.wav"))
+    before = np.zeros(32000)
+    if condition == "noisy room":
+        room, cafe = (soundfile.read(data / f"noise/{n}.flac")[0] for n in ("rooms/auditorium", "cafe"))
+        x = fftconvolve(x, room[abs(room).argmax() :])[: len(x)]
+        x, before = x / x.std() + 0.3 * cafe[: len(x)] / cafe[: len(x)].std(), before[:0]
+    elif condition == "other speech":
+        before[:20000] = other[8000:28000]
+    else:
+        length = 8 if condition == "click" else 4000
+        before[1000 : 1000 + length] = 150 * abs(x).max() * np.sin(0.4 * np.arange(length))
+    x = np.r_[before, x]
+    for name, sentence in {"right": "a0011", "wrong": "a0012"}.items():
+        put(f"{name}.wav", 0.9 * x / abs(x).max())
+        shutil.copy(source / f"slt/arctic_{sentence}.lab", tmp_path / f"{name}.lab")
+    (written,) = align_corpus(tmp_path, tmp_path, jobs=1).written
+    found, clean = (
+        spoken(read_textgrid(path)[0]) for path in (written, source / "slt/arctic_a0011.TextGrid")
+    )
+    assert written.stem == "right"
+    starts = [word.start - len(before) / 16000 for word in found]
+    np.testing.assert_allclose(starts, [word.start for word in clean], atol=0.15)
 
 
 def test_limits():

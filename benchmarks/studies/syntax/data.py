@@ -8,43 +8,70 @@ import pandas as pd
 
 from ....corpora import Corpus, Selection, class_labels, load_corpus, numeric_column, synthetic_syntax
 from ....corpora.columns import SPEAKER_COLUMNS, usual_column
+from ....corpora.text import fold_word
 from ....runtime import StrPath
 from ....runtime.skipped import set_aside
 from ....runtime.wording import listing
 from ..common import chosen_column, joined_columns, needed_column, two_values, usable
 from ..options import Columns, Setup
+from .verbs import stressed_vowel, verb_fault
 
 LABEL_COLUMNS = ("label", "syntax", "voice", "voicing", "class")
 CONTEXT_COLUMNS = ("context", "vowel", "phoneme", "phone")
 DURATION_COLUMNS = ("duration", "duration_ms", "vowel_ms", "duration_s")
+_KEYS = ["path", "speaker"]
 _AUXILIARIES = ["is", "are", "was", "were"]
-_VOWEL = r"[AEIOUaeiouæɑɒɐɔəɚɛɜɝɪʉʊʌ]"  # how one begins in ARPAbet or the IPA
+_VOWEL = r"[ˈˌ]?[AEIOUaeiouæɑɒɐɔəɚɛɜɝɪʉʊʌ]"  # how one begins in ARPAbet or the IPA
+
+
+def _candidates(words: pd.DataFrame) -> pd.DataFrame:
+    """The middle words of "was WORDing" and "was WORD by", with their class and any `fault` as verbs."""
+    words = words.assign(word=words["label"].map(fold_word))
+    before, after = (words.groupby(_KEYS)["word"].shift(step, fill_value="") for step in (1, -1))
+    words["label"] = np.select([words["word"].str.endswith("ing"), after == "by"], ["active", "passive"], "")
+    found = words[before.isin(_AUXILIARIES) & words["label"].ne("")]
+    others = set(found["word"])
+    faults = [verb_fault(*pair, others) for pair in zip(found["word"], after[found.index], strict=True)]
+    return found.assign(fault=faults)
+
+
+def _vowels_of(verbs: pd.DataFrame, phones: pd.DataFrame) -> pd.DataFrame:
+    """The vowels inside the verbs, in order. `verb` is the index of each one's verb."""
+    phones = phones[phones["label"].str.match(_VOWEL)]
+    vowels = phones[[*_KEYS, "start", "end"]].assign(
+        vowel=phones["label"], at=(phones.start + phones.end) / 2
+    )
+    spans = verbs[[*_KEYS, "word", "label"]].assign(at=verbs["start"], until=verbs["end"], verb=verbs.index)
+    inside = pd.merge_asof(vowels.sort_values("at"), spans.sort_values("at"), on="at", by=_KEYS)
+    return inside[inside["at"] < inside["until"]]
 
 
 def stem_vowels(folder: StrPath, annotations: StrPath | None) -> Corpus:
     """The stressed vowel of each verb in "was VERBing" (active) or "was VERBed by" (passive)."""
-    corpus, keys = load_corpus(folder, "words", annotations=annotations), ["path", "speaker"]
-    words = corpus.tokens.assign(word=corpus.tokens["label"].str.lower().str.strip(".,!? "))
-    before, after = (words.groupby(keys)["word"].shift(step) for step in (1, -1))
-    words["label"] = np.select([words["word"].str.endswith("ing"), after == "by"], ["active", "passive"], "")
-    verbs = words[before.isin(_AUXILIARIES) & words["label"].ne("")]
-    phones = load_corpus(folder, "phones", annotations=annotations).tokens
-    phones = phones[phones["label"].str.match(_VOWEL)]
-    phones = phones[[*keys, "start", "end"]].assign(vowel=phones["label"], at=(phones.start + phones.end) / 2)
-    spans = verbs[[*keys, "word", "label"]].assign(at=verbs["start"], until=verbs["end"], verb=verbs.index)
-    inside = pd.merge_asof(phones.sort_values("at"), spans.sort_values("at"), on="at", by=keys)
-    inside = inside[inside["at"] < inside["until"]]
-    inside = inside.assign(weak=~inside["vowel"].str.endswith("1")).sort_values(["verb", "weak", "at"])
-    tokens = inside.drop_duplicates("verb")
-    if tokens.empty:
-        raise ValueError(f'{folder}: no recording has "was VERBing" or "was VERBed by" with a vowel aligned')
-    no_vowel = np.where(verbs.index.isin(tokens["verb"]), "", "no vowel")
-    _, skipped = set_aside(verbs[["path", "start", "end", "speaker"]], no_vowel, corpus.skipped)
-    recordings = words[keys].drop_duplicates()
-    no_verb = np.where(recordings["path"].isin(verbs["path"]), "", "no active or passive")
+    corpus = load_corpus(folder, "words", annotations=annotations)
+    found = _candidates(corpus.tokens)
+    if found.empty:
+        raise ValueError(f'{folder}: no recording has "was VERBing" or "was VERBed by"')
+    verbs = found[found["fault"] == ""]
+    vowels = _vowels_of(verbs, load_corpus(folder, "phones", annotations=annotations).tokens)
+    chosen, faults = [], found["fault"].replace("", "no vowel").to_dict()
+    for verb, own in vowels.groupby("verb"):
+        word = own["word"].iloc[0]
+        if (n := stressed_vowel(word, own["vowel"].tolist())) is None:
+            faults[verb] = f"the stressed vowel of {word!r} is not known; give it a 1 in the phones tier"
+        else:
+            faults[verb] = ""
+            chosen.append(own.index[n])
+    reasons = list(faults.values())
+    if not chosen:
+        raise ValueError(f"{folder}: no verb can be measured; {found['path'].iloc[0]}: {reasons[0]}")
+    _, skipped = set_aside(found[["path", "start", "end", "speaker"]], reasons, corpus.skipped)
+    recordings = corpus.tokens[_KEYS].drop_duplicates()
+    no_verb = np.where(recordings["path"].isin(found["path"]), "", "no active or passive")
     _, skipped = set_aside(recordings, no_verb, skipped)
-    tokens = tokens.assign(vowel=tokens["vowel"].str.rstrip("012")).reset_index(drop=True)
-    return Corpus(tokens[[*keys, "start", "end", "word", "vowel", "label"]], skipped, corpus.inputs)
+    tokens = vowels.loc[chosen].reset_index(drop=True)
+    tokens["vowel"] = tokens["vowel"].str.strip("012ˈ")
+    return Corpus(tokens[[*_KEYS, "start", "end", "word", "vowel", "label"]], skipped, corpus.inputs)
 
 
 def _listed(source: StrPath, selection: Selection) -> Corpus:

@@ -11,6 +11,7 @@ from ....corpora.columns import is_synthetic
 from ....evaluation.talkers import TalkerFolds
 from ....reports import Report
 from ....reports.figures import listeners as figures
+from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import takes_options
 from ....runtime.workers import map_tasks
@@ -22,6 +23,13 @@ CUE = "log_duration"
 MODELS = ("raw", "centred", "compensated", "crossed")
 PUBLISHED = {"model": MODELS[:3], "accuracy": [0.61, 0.752, 0.736], "mean_posterior": [0.552, 0.619, 0.602]}
 _SHOWN_CONTEXTS = 12
+_FIGURES = [
+    "figure6_durations",
+    "figure7_offsets",
+    "figure8_compensated_and_centred",
+    "figure9_variance",
+    "figure10_posteriors",
+]
 _NOTICE = (
     "The data is synthetic. It has the design of the thesis's recordings, which are not public, so "
     "these results show the method at work and are no replication."
@@ -82,6 +90,14 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
     str
         The result, in a few lines.
     """
+    check_report(
+        output,
+        tables=["summary", "published", "talkers"],
+        data=["changes", "offsets"],
+        figures=_FIGURES,
+        pdf=setup.pdf,
+        inputs=[setup.data] if setup.data else [],
+    )
     corpus, description = read_durations(setup, selection, columns)
     tokens, shown, synthetic = corpus.tokens, corpus.tokens["talker"].min(), is_synthetic(corpus.tokens)
     folds = TalkerFolds(random_state=setup.seed).split(tokens, groups=tokens["talker"])

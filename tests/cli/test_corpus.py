@@ -23,7 +23,8 @@ def test_check_prints_and_saves_but_replaces_nothing_else(cochlearn, tmp_path):
     assert result.returncode == 0 and "21 usable of 23" in result.stdout
     assert str(AUDIO / "truncated.wav") in read_table(tmp_path / "problems.csv")["path"].tolist()
     (own := tmp_path / "own.csv").write_text("word,label\na,b\n")
-    assert cochlearn("check", AUDIO, "-o", own).returncode == 1
+    shutil.copy(AUDIO / "pcm16.wav", tmp_path)
+    assert cochlearn("check", tmp_path, "-o", own).returncode == 1
     assert own.read_text() == "word,label\na,b\n"
 
 

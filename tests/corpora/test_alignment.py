@@ -196,16 +196,16 @@ def test_another_sentences_transcript_is_refused(data, put, tmp_path):
 
 
 def test_the_sound_chooses_among_readings(put, tmp_path, speech):
-    texts = ["Teacher: she mistimes 6 fishes (door slams)", "She: mistimes (six) (leans forward) fishes"]
+    texts = ["Teacher: she mistimes 6 fishes (door slams)", "She mistimes (leans forward) six fishes"]
     for n, text in enumerate(texts):
         put(f"{n}.wav", speech[0]), put(f"{n}.txt", text)
     found = [spoken(read_textgrid(path)[0]) for path in align_corpus(tmp_path, tmp_path, jobs=1).written]
     assert [[word.label for word in words] for words in found] == [["she", "mistimes", "six", "fishes"]] * 2
 
 
-def test_spoken_words_in_parentheses_are_kept(data, put, tmp_path):
+def test_spoken_words_in_parentheses_or_before_a_colon_are_kept(data, put, tmp_path):
     shutil.copy(data / "speech/arctic_stress/slt/arctic_a0003.wav", tmp_path / "a.wav")
-    put("a.txt", "Narrator: For the 20th time (that evening) the 2 men (turns the page) shook hands.")
+    put("a.txt", "For the 20th time: (that evening) the 2 men (turns the page)\nNarrator: shook hands.")
     words = spoken(read_textgrid(align_corpus(tmp_path, tmp_path, jobs=1).written[0])[0])
     said = "for the twentieth time that evening the two men shook hands"
     assert [word.label for word in words] == said.split()

@@ -4,38 +4,59 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL
+from .intrusions import HOP, HOPS, Powers, find_intrusions
 from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
 
 GRID = 1280
 """A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
 _UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units
-_HOP, _HOPS = 64, 8  # power is measured over 32 ms, every 4 ms
 _MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active; the margin of ITU-T P.56
+_INTRUSIVE = 10 ** (1 / 10)  # beeps and knocks are left out once they move the level by 1 dB
+
+
+@step
+def _count(power: float, tally: Floats) -> None:
+    """Add to a histogram of counts and sums with 16 bins an octave."""
+    index = (np.float32(power).view(np.uint32) >> 19) & 4095  # the exponent and four more bits
+    tally[index, 0] += 1
+    tally[index, 1] += power
+
+
+@kernel
+def _tally_of(powers: Singles) -> Floats:
+    tally = np.zeros((4096, 2))
+    for power in powers:
+        _count(power, tally)
+    return tally
 
 
 @summing_kernel
-def _tally(x: Singles, tally: Floats) -> None:
-    """Add the variance of each window of x to a histogram of counts and sums with 16 bins an octave."""
-    hops = len(x) // _HOP
+def _tally(x: Singles, tally: Floats, slow: Singles, fast: Singles) -> None:
+    """Count the variance of each window of x, and keep it, with that of the window's second half."""
+    hops = len(x) // HOP
     sums = np.zeros((hops + 1, 2))
     for hop in range(hops):
         total = squares = np.float32(0)
-        for n in range(_HOP):
-            value = x[np.uint64(hop * _HOP + n)]
+        for n in range(HOP):
+            value = x[np.uint64(hop * HOP + n)]
             total += value
             squares += value * value
         sums[hop + 1, 0], sums[hop + 1, 1] = sums[hop, 0] + total, sums[hop, 1] + squares
-    for hop in range(hops + 1 - _HOPS):
-        mean = (sums[hop + _HOPS, 0] - sums[hop, 0]) / (_HOP * _HOPS)
-        power = abs((sums[hop + _HOPS, 1] - sums[hop, 1]) / (_HOP * _HOPS) - mean * mean)
-        index = (np.float32(power).view(np.uint32) >> 19) & 4095  # the exponent and four more bits
-        tally[index, 0] += 1
-        tally[index, 1] += power
+    for hop in range(hops + 1 - HOPS):
+        mean = (sums[hop + HOPS, 0] - sums[hop, 0]) / (HOP * HOPS)
+        power = abs((sums[hop + HOPS, 1] - sums[hop, 1]) / (HOP * HOPS) - mean * mean)
+        _count(power, tally)
+        slow[hop] = power
+    for hop in range(hops + 1 - HOPS):
+        end, middle, size = hop + HOPS, hop + HOPS // 2, HOP * HOPS // 2
+        mean = (sums[end, 0] - sums[middle, 0]) / size
+        fast[hop] = abs((sums[end, 1] - sums[middle, 1]) / size - mean * mean)
 
 
 @kernel
@@ -64,7 +85,7 @@ class Survey(NamedTuple):
     """What a first pass over a sound finds."""
 
     rms: float
-    """Of the active speech. Pauses, surrounding silence and a DC offset do not change it."""
+    """Of the active speech. Pauses, surrounding silence, a DC offset, beeps and knocks do not change it."""
     origin: int
     """The sample, at or just before 0, where analysis starts, so that the highest sample falls on `GRID`.
 
@@ -73,18 +94,38 @@ class Survey(NamedTuple):
     """
 
 
+def _highest_outside(sound: Sound, hops: NDArray[np.bool_]) -> int:
+    """The place of the highest sample that is not in these hops."""
+    highest, place = 0.0, 0
+    for index, block in enumerate(sound.blocks(0, sound.samples)):
+        kept = np.where(hops[index * BLOCK // HOP :][: BLOCK // HOP].repeat(HOP)[: len(block)], 0, block)
+        if kept[top := int(kept.argmax())] > highest:
+            highest, place = kept[top], index * BLOCK + top
+    return place
+
+
 def survey(sound: Sound) -> Survey:
     """Measure a sound before the ear hears it."""
-    tally, window = np.zeros((4096, 2)), _HOP * _HOPS
-    highest, place, first = 0.0, 0, _HOP - window
-    for block in sound.blocks(0, sound.samples + window, overlap=window - _HOP):
-        _tally(block, tally)
+    tally, window = np.zeros((4096, 2)), HOP * HOPS
+    powers = Powers(*np.zeros((2, (sound.samples + window) // HOP), np.float32))
+    highest, place = 0.0, 0
+    for index, block in enumerate(sound.blocks(0, sound.samples + window, overlap=window - HOP)):
+        hop = index * BLOCK // HOP
+        _tally(block, tally, powers.slow[hop:], powers.fast[hop:])
         if block[top := int(block.argmax())] > highest:
-            highest, place = block[top], first + top
-        first += BLOCK
+            highest, place = block[top], index * BLOCK + HOP - window + top
     power = _active_power(tally)
     if not math.isfinite(power):
         raise ValueError(NOT_FINITE)
+
+    def without(hops: NDArray[np.bool_]) -> float:
+        return _active_power(_tally_of(powers.slow[~hops]))
+
+    def matter(hops: NDArray[np.bool_]) -> bool:
+        return not power / _INTRUSIVE < without(hops) < power * _INTRUSIVE
+
+    if (hops := find_intrusions(sound, powers, matter)) is not None and (speech := without(hops)):
+        power, place = speech, _highest_outside(sound, hops)
     return Survey(math.sqrt(power), -(-place % GRID))
 
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
+from .hum import Hum, find_hum
 from .lanes import LANES, load, splat, store
 from .level import survey
 from .sound import BLOCK, RATE, Sound
@@ -30,11 +31,51 @@ _OCTAVE, _JUMP, _SWITCH = (
 )  # costs: of an octave down, of an octave's leap, of voicing on or off
 _SINC = np.sinc((np.arange(32) - 15.5) * 2 * 1200 / RATE) * np.hanning(34)[1:-1]
 _LOW_PASS = (_SINC / _SINC.sum()).astype(np.float32)
+_TAPS = np.arange(-3, 5) - np.arange(17)[:, None] / 16  # from each sixteenth of a lag to the lags around it
+_BETWEEN = np.sinc(_TAPS) * np.cos(np.pi * _TAPS / 9) ** 2
+_CLEAR = 0.85  # only a frame this periodic is looked at for a shorter period
+
+
+@step
+def _match_at(match: Singles, lag: float) -> float:
+    """The correlation between whole lags, by sinc interpolation."""
+    whole, total = int(lag), 0.0
+    weights = _BETWEEN[int((lag - whole) * 16 + 0.5)]
+    for tap in range(8):
+        total += weights[tap] * match[min(whole - 3 + tap, _LAGS - 1)]
+    return total
+
+
+@step
+def _periods_in(match: Singles, lag: float) -> int:
+    """How many periods a lag spans.
+
+    A high voice's peaks are so narrow that a parabola underrates those that fall between two lags, and a
+    multiple of the period that falls on a lag wins.
+    """
+    for periods in range(int(lag / (_SHORTEST - 0.1)), 1, -1):
+        part = lag / periods
+        if max(match[int(part)], match[int(part) + 1]) > 0.5:
+            shorter = _match_at(match, part)
+            if shorter > _CLEAR and shorter > min(_match_at(match, lag), 1.0) - 0.02:
+                return periods
+    return 1
 
 
 @summing_kernel
-def _candidates(x: Singles, low_pass: Singles, rms: float, octaves: Floats, strengths: Floats) -> None:
-    """Fill in each frame's best periods as log2 of hertz, and their strengths. Column 0 is "unvoiced"."""
+def _candidates(
+    x: Singles,
+    low_pass: Singles,
+    rms: float,
+    octaves: Floats,
+    strengths: Floats,
+    periods: Floats,
+    powers: Floats,
+) -> None:
+    """Fill in each frame's best lags as log2 of hertz, their strengths and the periods that they span.
+
+    Column 0 is "unvoiced". `powers` gets each frame's power, as a part of that of the active speech.
+    """
     y = np.zeros((len(x) - len(low_pass)) // _THIN, np.float32)
     phase = np.empty(len(x) // _THIN, np.float32)
     for offset in range(_THIN):  # filter each phase of x on its own, so that the loops run over neighbours
@@ -54,6 +95,7 @@ def _candidates(x: Singles, low_pass: Singles, rms: float, octaves: Floats, stre
             span[n] = source[n] - mean / np.float32(_WINDOW + _LAGS)
         for n in range(_WINDOW):
             own += span[n] * span[n]
+        powers[frame] = own / _WINDOW
         strengths[frame, 0] = _VOICED + max(1 - math.sqrt(own / _WINDOW) / _QUIET, 0.0)
         if strengths[frame, 0] > 1:  # no candidate could be stronger
             continue
@@ -81,6 +123,7 @@ def _candidates(x: Singles, low_pass: Singles, rms: float, octaves: Floats, stre
                 if strength > strengths[frame, weakest]:
                     strengths[frame, weakest] = strength
                     octaves[frame, weakest] = math.log2(_LOW_RATE / _SHORTEST) - down
+                    periods[frame, weakest] = _periods_in(match, lag + shift) if top > 0.7 else 1
 
 
 @kernel
@@ -108,17 +151,46 @@ def _best_path(octaves: Floats, strengths: Floats) -> Floats:
     return path
 
 
+@kernel
+def _undo_multiples(path: Floats, octaves: Floats, periods: Floats) -> None:
+    """Raise each stretch of the path, from leap to leap, that mostly follows a multiple of the period."""
+    spanned, start = np.ones(len(path)), 0
+    for frame in range(len(path)):
+        for j in range(1, octaves.shape[1]):
+            if path[frame] and octaves[frame, j] == path[frame]:
+                spanned[frame] = periods[frame, j]
+        if frame + 1 == len(path) or abs(path[frame + 1] - path[frame]) > 0.25:
+            stretch, start = slice(start, frame + 1), frame + 1
+            if (spanned[stretch] > 1).sum() >= max(5, 0.6 * len(spanned[stretch])):
+                path[stretch] += math.log2(np.sort(spanned[stretch])[len(spanned[stretch]) // 2])
+
+
+def _discount(hum: Hum, powers: Floats, octaves: Floats, strengths: Floats) -> None:
+    """Take from the candidates what the hum alone could have given them."""
+    share = hum.power / np.maximum(powers, hum.power)
+    strengths[:, 0] = np.where(share > 0.4, 2, strengths[:, 0])
+    match = np.interp(RATE / 2 ** octaves[:, 1:], np.arange(len(hum.match)), hum.match)
+    strengths[:, 1:] = (strengths[:, 1:] - share[:, None] * match) / (1 - np.minimum(share, 0.4))[:, None]
+
+
 def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:
     """log2 of the pitch in each frame from sample `first` to `last`, and 0 where unvoiced."""
     hop = RATE // PITCH_RATE
     octaves = np.zeros((-((first - last) // hop), _CANDIDATES + 1))
     strengths = np.full(octaves.shape, -1e3)
+    periods, powers = np.ones(octaves.shape), np.zeros(len(octaves))
     for frame in range(0, len(octaves), BLOCK // hop):
         part = slice(frame, frame + BLOCK // hop)
         start = first + frame * hop - _LEAD * _THIN - len(_LOW_PASS) // 2
         size = len(octaves[part]) * hop + (_WINDOW + _LAGS) * _THIN + len(_LOW_PASS)
-        _candidates(sound.read(start, start + size), _LOW_PASS, rms or 1.0, octaves[part], strengths[part])
-    return _best_path(octaves, strengths)
+        found = octaves[part], strengths[part], periods[part], powers[part]
+        _candidates(sound.read(start, start + size), _LOW_PASS, rms or 1.0, *found)
+    path = _best_path(octaves, strengths)
+    if hum := find_hum(sound, first, hop, _LOW_PASS, powers, path > 0):
+        _discount(hum, powers, octaves, strengths)
+        path = _best_path(octaves, strengths)
+    _undo_multiples(path, octaves, periods)
+    return path
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,10 @@ from ..runtime import StrPath
 from ..runtime.options import Run, takes_options
 from ..runtime.wording import cause
 from .columns import class_labels, column_named
-from .faults import MOST_CLASSES, class_faults, level_faults, tier_faults
-from .folders import beside, first_annotation
+from .faults import MOST_CLASSES, SILENT, class_faults, level_faults, silent_tokens, tier_faults
+from .folders import beside, first_annotation, scan
 from .formats.audio import AudioError, Recording, sample_span
-from .formats.labels import read_tiers
+from .formats.labels import annotation_files, read_tiers
 from .recordings import Request, file_statuses, requests, text_column, visit_recordings
 from .selection import Selection
 from .text import fold
@@ -45,6 +45,8 @@ class CorpusReport:
         Recordings for each sample rate and tier name.
     problems : DataFrame
         ``path``, ``problem`` and ``remedy``.
+    unused : dict
+        The files of a folder that were not used, counted by extension.
 
     Examples
     --------
@@ -64,6 +66,7 @@ class CorpusReport:
     rates: dict[int, int]
     tiers: dict[str, int]
     problems: pd.DataFrame
+    unused: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
         def counts(values: Mapping[_Name, int], unit: str = "") -> str:
@@ -81,6 +84,8 @@ class CorpusReport:
             length = f"{self.hours:.3g} hours ({self.hours * 3600:,.1f} s)"
             lines.append(f"Recordings  {self.recordings:,}, {length}")
             lines += [f"Rates       {counts(self.rates, ' Hz')}", f"Tiers       {counts(self.tiers)}"]
+        if self.unused:
+            lines.append(f"Not used    {sum(self.unused.values()):,} files: {counts(self.unused)}")
         lines.append(f"Problems    {len(self.problems):,}")
         lines += [f"{path}: {problem}; {remedy}" for path, problem, remedy in self.problems.to_numpy()]
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
@@ -106,10 +111,14 @@ def _inspect_channel(recording: Recording, request: Request, _: None) -> _File:
     except AudioError as error:  # caught here, since the rate and length of such a file still count
         texts = [str(error)]
     else:
+        silent = {request.rows[index] for index in silent_tokens(recording, request.times)}
+        if silent and SILENT not in texts:
+            texts.append(f"{len(silent):,} of its tokens have no signal; check their times and their channel")
         for row, (start, end) in zip(request.rows, request.times, strict=True):
             try:
                 sample_span(start, end, found.fs, found.frames)
-                found.usable.append(row)
+                if row not in silent:
+                    found.usable.append(row)
             except ValueError as error:
                 texts.append(f"{error} (token at {start:g} s); correct its times")
     recording.warnings.clear()  # they are listed, and not given as warnings
@@ -182,6 +191,17 @@ def _tally(values: Iterable[_Name]) -> dict[_Name, int]:
     return dict(Counter(filter(None, values)).most_common())
 
 
+def _unused(source: str, corpus: Corpus, files: list[_File]) -> dict[str, int]:
+    """Count by extension the files of a folder that gave no token, annotation or column."""
+    used = {file.path for file in files if file.usable} | set(map(os.path.abspath, corpus.inputs))
+    used.update(path for file in files if file.annotation for path in annotation_files(file.annotation))
+    folder, inside = scan(source), os.path.join(os.path.abspath(source), "")
+    known = {file.path: file.suffix for file in folder.recordings + folder.annotations}
+    counts = folder.others + Counter(suffix for path, suffix in known.items() if path not in used)
+    tables = (path for path in used if path.startswith(inside) and path not in known)
+    return dict((counts - Counter(os.path.splitext(path)[1].lower() for path in tables)).most_common())
+
+
 @takes_options
 def check_corpus(
     source: StrPath,
@@ -252,4 +272,5 @@ def check_corpus(
         rates=_tally(file.fs for file in files),
         tiers=_tally(tier for file in files for tier in file.tiers),
         problems=_problems(faults),
+        unused=_unused(name, corpus, files) if os.path.isdir(name) else {},
     )

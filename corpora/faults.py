@@ -7,14 +7,50 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..runtime.types import Singles
 from ..runtime.wording import listing
-from .formats.audio import OVERHANG, Recording
+from .formats.audio import OVERHANG, Recording, sample_span
 from .tiers import Interval, Tier, is_silence
 
 _BLOCK = 2**20
 _FULL_SCALE = 0.98  # the top of mu-law, and just below that of 8 bits
 _LENGTH_SLACK = 0.05  # seconds by which a grid may differ from its audio: aligners round to frames
+_STEP = 2.0**-15  # of 16 bits
+_DITHER = 24 * _STEP  # from peak to peak, with noise shaping
+_FLANK = 0.25  # seconds: a closure lies nearer than this to the speech around it
 MOST_CLASSES = 12
+SILENT = "the audio is silent; check the channel, or record it again"
+NO_SIGNAL = "the token has no signal, only silence or dither; check its times and its channel"
+
+
+def _is_blank(x: Singles, fs: int) -> bool:
+    """Whether samples are constant, or dither. Faint speech is told from dither by its rise and fall."""
+    spread = x.max() - x.min()
+    if spread > _DITHER:
+        return False
+    if spread == 0 or (spread <= 2 * _STEP and not (x % _STEP).any()):
+        return True
+    size = min(fs // 25, len(x))
+    powers = x[: len(x) // size * size].reshape(-1, size).var(axis=1)
+    return bool(powers.max() < min(3 * np.median(powers), (3 * _STEP) ** 2))
+
+
+def silent_tokens(recording: Recording, times: Sequence[tuple[float, float]]) -> Iterator[int]:
+    """The positions of the tokens that have no signal, in them or beside them."""
+    flank = round(_FLANK * recording.fs)
+    for index, (start, end) in enumerate(times):
+        try:
+            first, last = sample_span(start, end, recording.fs, recording.frames)
+        except ValueError:
+            continue  # it has another fault
+        middle = (first + last) // 2
+        glimpse = recording.read(middle, min(middle + 256, last))
+        if glimpse.max() - glimpse.min() > _DITHER:  # nearly every token is settled here
+            continue
+        first, last = max(first - flank, 0), min(last + flank, recording.frames)
+        pieces = (recording.read(at, min(at + _BLOCK, last)) for at in range(first, last, _BLOCK))
+        if all(_is_blank(piece, recording.fs) for piece in pieces):
+            yield index
 
 
 def level_faults(recording: Recording) -> Iterator[str]:
@@ -23,12 +59,12 @@ def level_faults(recording: Recording) -> Iterator[str]:
     for first in range(0, recording.frames, _BLOCK):
         x = recording.read(first, min(first + _BLOCK, recording.frames))
         low, high = x.min(), x.max()
-        varies |= bool(high > low)
+        varies = varies or not _is_blank(x, recording.fs)
         for edge in (edge for edge in (low, high) if abs(edge) >= _FULL_SCALE):
             flat = x == edge  # a peak that merely touches full scale is not flat for three samples
             clipped += int(flat.sum()) if np.any(flat[2:] & flat[1:-1] & flat[:-2]) else 0
     if not varies:
-        yield "the audio is silent; check the channel, or record it again"
+        yield SILENT
     elif clipped:
         yield f"clipping: {clipped:,} samples are at full scale; record with less gain, or leave it out"
 

@@ -15,11 +15,12 @@ from .text import fold, tidy
 NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"
 MAX_FILES = 5_000_000
 
-# The last few cannot be read, and are here so that they are reported and not overlooked.
 _AUDIO = (
     ".wav .wave .flac .aif .aiff .aifc .sph .nist .rf64 .w64 .bwf .au .caf .ogg .opus .mp3 .m4a .aac .wma"
 )
-AUDIO_SUFFIXES = frozenset(_AUDIO.split())
+_CONTAINERS = ".webm .weba .mka .mkv .mp4 .m4b .m4v .mov .3gp .3gpp .3g2 .3ga .oga .spx .mp2 .amr .wv"
+_ORIGINALS = frozenset(_CONTAINERS.split())  # what a browser, phone or camera saves, and users often convert
+AUDIO_SUFFIXES = frozenset(_AUDIO.split()) | _ORIGINALS
 _LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
 # Folders that say what kind of file they hold. They name no speaker, and parallel trees differ only in them.
 _KIND = "wav flac audio sound recording textgrid grid annotation label lab txt transcript alignment aligned"
@@ -43,6 +44,21 @@ class Folder:
     recordings: list[File] = field(default_factory=list)
     annotations: list[File] = field(default_factory=list)  # and transcripts
     faults: list[tuple[str, str]] = field(default_factory=list)  # path and reason
+    others: Counter[str] = field(default_factory=Counter)  # the remaining files, counted by suffix
+
+
+def _drop_converted(found: Folder) -> None:
+    """A video or the like beside a sound file of its name is the same take, whose tokens must not count twice."""
+    if any(file.suffix in _ORIGINALS for file in found.recordings):
+        sounds = {
+            (file.folders, fold(file.stem)) for file in found.recordings if file.suffix not in _ORIGINALS
+        }
+        files, found.recordings = found.recordings, []
+        for file in files:
+            if file.suffix in _ORIGINALS and (file.folders, fold(file.stem)) in sounds:
+                found.others[file.suffix] += 1
+            else:
+                found.recordings.append(file)
 
 
 def scan(root: StrPath) -> Folder:
@@ -73,8 +89,10 @@ def scan(root: StrPath) -> Folder:
             stem, dot, extension = entry.name.rpartition(".")
             suffix = dot + extension.lower()
             is_folder = entry.is_dir()
-            wanted = is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES
-            if not wanted or entry.name.startswith(".") or entry.name in _LITTER:
+            if entry.name.startswith(".") or entry.name in _LITTER:
+                continue
+            if not (is_folder or suffix in AUDIO_SUFFIXES or suffix in ANNOTATION_SUFFIXES):
+                found.others[suffix if dot else "no extension"] += 1
                 continue
             shown = entry.path.encode(errors="replace").decode()
             if shown != entry.path and not entry.name.isascii():
@@ -85,6 +103,7 @@ def scan(root: StrPath) -> Folder:
                 files = found.recordings if suffix in AUDIO_SUFFIXES else found.annotations
                 files.append(File(entry.path, folders, stem, suffix))
         pending += reversed(below)
+    _drop_converted(found)
     return found
 
 

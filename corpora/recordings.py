@@ -92,6 +92,7 @@ def _visit_batch(
     for request, task in batch:
         try:
             with open_audio(request.path, request.channel) as recording:
+                recording.require_live_channel()
                 visits.append(Visit(request, work(recording, request, task), warnings=recording.warnings))
         except AudioError as error:
             visits.append(

@@ -15,6 +15,7 @@ import soxr
 
 from ..auditory.lanes import LANES
 from ..corpora import Recording
+from ..corpora.faults import NO_SIGNAL, silent_tokens
 from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
 from ..runtime.cache import Cache, entry_key, outwait
 from ..runtime.options import Run
@@ -22,7 +23,7 @@ from .catalogue import FeatureSet
 from .recording import Measured, Measurer
 from .settings import FeatureSettings
 
-READING = 1
+READING = 2
 """The version of what comes before every set: decoding, level and passages."""
 
 _version = cache(version)
@@ -45,19 +46,28 @@ def _definition(declared: FeatureSet, settings: FeatureSettings) -> str | None:
     return ascii((declared.name, declared.versions, READING, heard, libraries, own, LANES))
 
 
-def _pack(found: Measured) -> bytes:
-    return json.dumps(list(found.faults.items())).encode() + b"\n" + found.values.tobytes()
+def _pack(found: Measured, by_ffmpeg: bool) -> bytes:
+    """Only a file's content tells whether PyAV decodes it, so that version is kept here and not in the key."""
+    header = _version("av") if by_ffmpeg else None, list(found.faults.items())
+    return json.dumps(header).encode() + b"\n" + found.values.tobytes()
 
 
-def _unpack(entry: bytes, tokens: int) -> Measured:
-    faults, _, values = entry.partition(b"\n")
-    return Measured(np.frombuffer(values).reshape(tokens, -1), dict(json.loads(faults)))
+def _unpack(entry: bytes, tokens: int) -> Measured | None:
+    header, _, values = entry.partition(b"\n")
+    decoder, faults = json.loads(header)
+    if decoder and decoder != _version("av"):
+        return None
+    return Measured(np.frombuffer(values).reshape(tokens, -1), dict(faults))
 
 
 def _measure(
     measurer: Measurer, recording: Recording, request: Request, names: list[str]
-) -> dict[str, Measured]:
-    return measurer(recording, request.times, names)
+) -> tuple[dict[str, Measured], bool]:
+    found = measurer(recording, request.times, names)
+    silent = dict.fromkeys(silent_tokens(recording, request.times), NO_SIGNAL)
+    for each in found.values():
+        each.faults |= silent
+    return found, recording.by_ffmpeg
 
 
 def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str, Measured]:
@@ -82,8 +92,9 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
     for request in wanted:
         needed = []
         for name in table:
-            if entry := stored.pop(keys.get((request.rows[0], name), b""), None):
-                fill(request, name, _unpack(entry, len(request.rows)))
+            entry = stored.pop(keys.get((request.rows[0], name), b""), None)
+            if entry and (found := _unpack(entry, len(request.rows))):
+                fill(request, name, found)
             else:
                 needed.append(name)
         if needed:
@@ -96,11 +107,12 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
         for visit in visits:
             if visit.fault:
                 next(iter(table.values())).faults |= dict.fromkeys(visit.request.rows, visit.fault)
-            for name, found in (visit.value or {}).items():
+            measured, by_ffmpeg = visit.value or ({}, False)
+            for name, found in measured.items():
                 fill(visit.request, name, found)
                 # A file with a warning is read again next time, so that the warning is given again.
                 if not visit.warnings and (key := keys.get((visit.request.rows[0], name))):
-                    entries[key] = _pack(found)
+                    entries[key] = _pack(found, by_ffmpeg)
         store.put(entries)
     return table
 

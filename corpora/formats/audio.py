@@ -4,6 +4,7 @@ import os
 import re
 import threading
 import warnings
+from collections.abc import Iterator
 from math import isinf, isnan
 from typing import Literal, Self
 
@@ -12,15 +13,18 @@ import soundfile
 from numpy.typing import NDArray
 
 from ...runtime import StrPath
+from . import decoders
+from .channels import Channels
+from .decoders import BLOCK, MAX_HOURS, DecodingError, Spool
 
-MAX_HOURS = 48
 MIN_RATE, MAX_RATE = 1_000, 768_000
 OVERHANG = 2
 """The samples by which a token may pass an end of its recording, as rounded times do."""
 
 _Block = NDArray[np.int16 | np.float32]
 
-_BLOCK = 2**20  # values decoded at once, however many channels there are
+_SEEKABLE = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")  # the codings, FLAC's too, where a seek is exact
+_UNKNOWN = 2**63 - 1  # libsndfile's length for a stream that does not give one
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 _STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # sizes that mean "unknown"
 
@@ -73,6 +77,8 @@ class Recording:
         The length in samples.
     channels : int
         The number of channels in the file.
+    by_ffmpeg : bool
+        Whether FFmpeg decoded it, and not libsndfile.
     warnings : list of str
         What is amiss with a file that can still be read, a line each. Reading may add to it.
 
@@ -89,25 +95,58 @@ class Recording:
         self.path, self.channel = os.fspath(path), channel
         if not os.path.isfile(self.path):
             raise FatalAudioError(f"{path}: no such audio file; correct the path, or restore the file")
-        try:
-            self._file = soundfile.SoundFile(self.path)
-        except (soundfile.LibsndfileError, TypeError) as error:  # TypeError: headerless, named .raw
-            detail = str(getattr(error, "error_string", error)).rstrip(".")
-            remedy = "convert it to WAV or FLAC" if os.access(path, os.R_OK) else "permission denied"
-            raise AudioError(f"{path}: cannot be read as audio ({detail}); {remedy}") from None
-        self.fs: int = self._file.samplerate
-        self.frames: int = self._file.frames
-        self.channels: int = self._file.channels
         self.warnings: list[str] = []
-        self._subtype = self._file.subtype
-        self._lock = threading.Lock()
-        self._position = 0
-        if fault := self._fault():
+        self.fs = self.frames = self.channels = self._position = 0
+        self._lock = threading.RLock()
+        self._spool: Spool | None = None  # the decoded channel of a compressed file
+        self._compared: Channels | None = None
+        self._column = None if channel is None else channel - 1
+        try:
+            self._file = file = soundfile.SoundFile(self.path)
+        except (soundfile.LibsndfileError, TypeError):  # TypeError: headerless, named .raw
+            self._file = file = None
+        self._subtype = file.subtype if file is not None else ""
+        self.by_ffmpeg: bool = (
+            file is None
+            or self._subtype.startswith("MPEG")
+            or file.frames == _UNKNOWN
+            or (file.format == "OGG" and decoders.is_chained(self.path))
+        )
+        try:
+            if file is not None and not self.by_ffmpeg:
+                self.fs, self.frames, self.channels = file.samplerate, file.frames, file.channels
+                self._validate()
+                if self._is_truncated(file):
+                    self._note(decoders.truncation(self.frames / self.fs))
+            if self.by_ffmpeg or not self._subtype.startswith(_SEEKABLE):
+                self._unpack(self._column or 0)
+        except BaseException:
             self.close()
-            raise AudioError(f"{path}: {fault}")
-        if self._is_truncated():
-            held = f"{self.frames / self.fs:g} s"
-            self._note(f"truncated: it holds {held}, less than its header says; copy or export it again")
+            raise
+
+    def _unpack(self, column: int) -> None:
+        """Decode the whole of a compressed file, keep one channel, and compare it with the others."""
+        if self._spool:
+            self._spool.close()
+        self._spool, self._compared = Spool(), None
+        decode: decoders.Decoder = decoders.with_ffmpeg if self.by_ffmpeg else decoders.with_libsndfile
+        try:
+            for fs, block in decode(self.path, self._note):
+                self.fs, self.channels = fs, block.shape[1]
+                self.frames = self._spool.frames + len(block)
+                self._validate()
+                self._spool.append(block[:, column])
+                if self.channels > 1:
+                    self._compared = self._compared or Channels(fs)
+                    self._compared.add(block)
+        except DecodingError as error:
+            raise AudioError(f"{self.path}: {error}") from None
+        if not self._spool.frames:
+            raise AudioError(f"{self.path}: it holds no sound that can be decoded; record or export it again")
+
+    def _validate(self) -> None:
+        if fault := self._fault():
+            raise AudioError(f"{self.path}: {fault}")
 
     def _note(self, text: str) -> None:
         if (line := f"{self.path}: {text}") not in self.warnings:
@@ -122,19 +161,18 @@ class Recording:
         if not MIN_RATE <= self.fs <= MAX_RATE:
             return f"its rate of {self.fs} Hz is outside the limits of {MIN_RATE} to {MAX_RATE} Hz"
         if self.frames > MAX_HOURS * 3600 * self.fs:
-            remedy = "split or re-save it"
-            return f"its header gives no length, or one past the limit of {MAX_HOURS} hours; {remedy}"
+            return decoders.TOO_LONG
         if self.channel is not None and not 1 <= self.channel <= self.channels:
             return f"it has no channel {self.channel}: it has {self.channels}, counted from 1"
         return None
 
-    def _is_truncated(self) -> bool:
+    def _is_truncated(self, opened: soundfile.SoundFile) -> bool:
         """libsndfile shortens such a file without complaint, and only its log or the header tells."""
-        if self._file.format == "NIST":
+        if opened.format == "NIST":
             with open(self.path, "rb") as file:
                 count = re.search(rb"sample_count -i (\d+)", file.read(1024))
             return count is not None and int(count[1]) > self.frames
-        sizes = [map(int, pair) for pair in _SHORT_CHUNK.findall(self._file.extra_info)]
+        sizes = [map(int, pair) for pair in _SHORT_CHUNK.findall(opened.extra_info)]
         return any(
             claimed > held + 8 and not any(claimed in unknown for unknown in _STREAMED)
             for claimed, held in sizes
@@ -161,18 +199,79 @@ class Recording:
         last = self.frames if last is None else last
         if not 0 <= first <= last <= self.frames:
             raise ValueError(f"{self.path}: samples {first} to {last} are outside its {self.frames} samples")
-        if last - first > 16 * _BLOCK:  # a compressed file may claim more than it holds
+        column = self._choose()
+        if self._spool:
+            with self._lock:
+                return self._checked(self._spool.read(first, last - first)).astype(np.float32)
+        if last - first > 16 * BLOCK:  # a compressed file may claim more than it holds
             self._decode(last - 1, 1, "int16")
         samples = np.empty(last - first, np.float32)
-        step = _BLOCK // self.channels
+        for start, block, scale in self._blocks(first, last):
+            np.multiply(self._checked(block[:, column]), scale, out=samples[start - first :][: len(block)])
+        return samples
+
+    def _blocks(self, first: int, last: int) -> Iterator[tuple[int, _Block, np.float32]]:
+        step = BLOCK // self.channels
         # Whole numbers come out of libsndfile several times as fast as floats, and NumPy scales them.
         dtype, scale = ("int16", 2.0**-15) if self._subtype == "PCM_16" else ("float32", 1.0)
         for start in range(first, last, step):
-            block = self._decode(start, min(step, last - start), dtype)
-            np.multiply(self._pick(block), np.float32(scale), out=samples[start - first :][:step])
-        return samples
+            yield start, self._decode(start, min(step, last - start), dtype), np.float32(scale)
+
+    def _compare(self) -> Channels:
+        if self._compared is None:
+            compared = Channels(self.fs)
+            for _, block, scale in self._blocks(0, self.frames):
+                compared.add(np.multiply(block, scale, dtype=np.float32))
+            self._compared = compared
+        return self._compared
+
+    def _are_identical(self) -> bool:
+        """The usual case in a file that is read in place, and much quicker to tell than any other."""
+        return all((block[:, 1:] == block[:, :1]).all() for _, block, _ in self._blocks(0, self.frames))
+
+    def _choose(self) -> int:
+        """The channel to read, from 0. It is decided once, for the whole file."""
+        with self._lock:
+            if self._column is None and (
+                self.channels == 1 or (not self._compared and self._are_identical())
+            ):
+                self._column = 0
+            if self._column is None:
+                live = self._compare().live()
+                if not self._compare().are_one(live):
+                    raise AudioError(
+                        f"{self.path}: its {self.channels} channels differ; choose one with --channel "
+                        f"{live[0] + 1}, or map speakers to channels with --channel A=1,B=2"
+                    )
+                column = int(live[0])
+                if len(live) < self.channels:
+                    dead = min(set(range(self.channels)).difference(live.tolist())) + 1
+                    remedy = f"give --channel {column + 1} to confirm that"
+                    self._note(f"channel {dead} is silent, so channel {column + 1} is used; {remedy}")
+                if self._spool and column:
+                    self._unpack(column)
+                self._column = column
+            return self._column
+
+    def require_live_channel(self) -> None:
+        """Raise `AudioError` if the channel that was asked for is dead, and another is not.
+
+        Examples
+        --------
+        >>> import soundfile
+        >>> soundfile.write("a.wav", np.outer(np.sin(np.arange(8000)), [0, 0.1]), 16000)
+        >>> with Recording("a.wav", 2) as recording:
+        ...     recording.require_live_channel()
+        """
+        if self.channel is not None and self.channels > 1:
+            with self._lock:
+                live = self._compare().live() + 1
+            if self.channel not in live:
+                remedy = f"the sound is in channel {live[0]}, so give --channel {live[0]} or none"
+                raise AudioError(f"{self.path}: channel {self.channel} is silent; {remedy}")
 
     def _decode(self, start: int, count: int, dtype: Literal["int16", "float32"]) -> _Block:
+        assert self._file is not None
         block = np.empty((count, self.channels), dtype)
         with self._lock:
             try:
@@ -187,24 +286,20 @@ class Recording:
             raise AudioError(f"{self.path}: truncated or damaged before {end:g} s; copy or export it again")
         return block
 
-    def _pick(self, block: _Block) -> _Block:
-        chosen = block[:, (self.channel or 1) - 1]
-        if self._subtype in ("FLOAT", "DOUBLE"):
+    def _checked(self, chosen: _Block) -> _Block:
+        if (self.by_ffmpeg or self._subtype in ("FLOAT", "DOUBLE")) and len(chosen):
             peak = np.abs(chosen).max()
             if not np.isfinite(peak):
                 raise FatalAudioError(f"{self.path}: it has samples that are not finite (NaN or infinity)")
-            if peak > 1:
+            if peak > 1 and not self.by_ffmpeg:  # lossy codecs overshoot
                 self._note("samples exceed full scale, and are read unclipped; check how it was exported")
-        if self.channel is None and any((other != chosen).any() for other in block.T[1:]):
-            raise AudioError(
-                f"{self.path}: its {self.channels} channels differ; choose one with --channel 1, "
-                "or map speakers to channels with --channel A=1,B=2"
-            )
         return chosen
 
     def close(self) -> None:
         """Close the file."""
-        self._file.close()
+        for each in (self._file, self._spool):
+            if each is not None:
+                each.close()
 
     def __enter__(self) -> Self:
         return self
@@ -219,9 +314,9 @@ def open_audio(path: StrPath, channel: int | None = None) -> Recording:
     Parameters
     ----------
     path : path
-        A file in any format that libsndfile reads. The content decides, not the extension.
+        An audio or video file. The content decides, not the extension.
     channel : int, optional
-        Counted from 1. Without it, the channels must be identical: they are never averaged.
+        Counted from 1. Without it, the live channels must carry one sound: they are never averaged.
 
     Returns
     -------
@@ -250,9 +345,9 @@ def read_audio(path: StrPath, channel: int | None = None) -> tuple[NDArray[np.fl
     Parameters
     ----------
     path : path
-        A file in any format that libsndfile reads. The content decides, not the extension.
+        An audio or video file. The content decides, not the extension.
     channel : int, optional
-        Counted from 1. Without it, the channels must be identical: they are never averaged.
+        Counted from 1. Without it, the live channels must carry one sound: they are never averaged.
 
     Returns
     -------

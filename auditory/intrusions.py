@@ -1,0 +1,241 @@
+"""Find the beeps, claps and knocks in a sound, so that they do not count towards the level of its speech.
+
+The power over time is cut into hills, each a peak and its slopes down to a tenth of it. A syllable's hill is
+rounded and long. A beep's is flat, and a knock's or a clap's is highest at its very start. The few hills
+that look so are then listened to, since a vowel can have any shape.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..runtime.compiled import kernel, step, summing_kernel
+from ..runtime.types import Floats, Singles
+from .sound import RATE, Sound
+
+HOP, HOPS = 64, 8
+"""Power is measured over 32 ms, every 4 ms. Lengths below are counted in these hops."""
+
+_ROUNDED, _FLAT, _STRUCK, _TONE, _NOISE = range(5)
+_BRIEF = 30  # a hill this short is no stressed syllable
+_APART = 50  # a burst lies nearer than this to its vowel
+_LONGEST_SLOPE = 500
+_FAINTEST = 1e-6  # of the highest power: no hill is lower
+_BINS = 2048
+_PERIODS = slice(RATE // 500, RATE // 60)
+_SMOOTH = np.full(65, 1 / 65)  # over 500 Hz
+_TAPER = np.hanning(1024).astype(np.float32)
+
+
+class Powers(NamedTuple):
+    """The variance of a sound in windows that end with each hop."""
+
+    slow: Singles  # 32 ms
+    fast: Singles  # 16 ms
+
+
+@step
+def _edge(power: Singles, start: int, way: int, low: float, high: float, most: int) -> int:
+    """The last hop from `start`, going one way, up to which the power stays within bounds."""
+    at = start
+    while 0 <= at + way < len(power) and low <= power[at + way] <= high and abs(at - start) < most:
+        at += way
+    return at
+
+
+@step
+def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
+    top = max(first - 1, 0) + np.argmax(fast[max(first - 1, 0) : last + 1])
+    high = fast[top]
+    left, right = (
+        _edge(fast, top, -1, 0.8 * high, high, len(fast)),
+        _edge(fast, top, 1, 0.8 * high, high, len(fast)),
+    )
+    if left >= 6 and left + 2 <= right < len(fast) - 6 and max(fast[left - 6], fast[right + 6]) < 0.02 * high:
+        return _TONE  # switched on and off faster than a mouth can move
+    if is_flat:
+        return _FLAT
+    half = _edge(fast, top, 1, 0.5 * high, np.inf, _LONGEST_SLOPE) - top
+    tenth = _edge(fast, top, 1, 0.1 * high, np.inf, _LONGEST_SLOPE) - top
+    leaps = top < 6 or fast[top - 6] < 0.1 * high
+    return _STRUCK if leaps and half <= 2 + 0.45 * tenth else _ROUNDED
+
+
+@kernel
+def _hills(slow: Singles, fast: Singles) -> NDArray[np.int64]:
+    """The first hop, peak, last hop and shape of each hill."""
+    found, count = np.empty((len(slow) // HOPS + 1, 4), np.int64), 0
+    faintest, peak, plateau = _FAINTEST * slow.max(), 0, 0
+    while (peak := peak + 1) < len(slow) - 1 and count < len(found):
+        top = slow[peak]
+        if top <= faintest or top < slow[peak - 1] or top <= slow[peak + 1]:
+            continue
+        # A flat top may ripple, so its slopes are taken from its ends.
+        left, right = peak, peak
+        if peak > plateau:
+            left = _edge(slow, peak, -1, 0.87 * top, 1.15 * top, len(slow))
+            plateau = right = _edge(slow, peak, 1, 0.87 * top, 1.15 * top, len(slow))
+        first = _edge(slow, left, -1, 0.1 * top, 1.15 * top, _LONGEST_SLOPE)
+        last = _edge(slow, right, 1, 0.1 * top, 1.15 * top, _LONGEST_SLOPE)
+        width = right - left
+        is_flat = width >= 12 and max(left - first, last - right) <= HOPS + 1 + width // 12
+        if not is_flat:
+            first = _edge(slow, peak, -1, 0.1 * top, top, _LONGEST_SLOPE)
+            last = _edge(slow, peak, 1, 0.1 * top, top, _LONGEST_SLOPE)
+        if slow[max(first - 1, 0)] > top or slow[min(last + 1, len(slow) - 1)] > top:
+            continue  # the shoulder of a higher hill
+        found[count, 0], found[count, 1], found[count, 2] = first, peak, last
+        found[count, 3] = _shape(fast, first, last, is_flat)
+        count, peak = count + 1, last
+    return found[:count]
+
+
+@step
+def _foot(slow: Singles, start: int, way: int) -> int:
+    """Where a slope stops falling. An echo may ripple on the way."""
+    foot = at = start
+    while 0 <= at + way < len(slow) and abs(at - foot) < 3 * HOPS and slow[at + way] < 4 * slow[foot]:
+        at += way
+        foot = at if slow[at] < 0.9 * slow[foot] else foot
+    return foot
+
+
+@kernel
+def _cover(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """The hops of these hills, down to their feet."""
+    covered = np.zeros(len(slow), np.bool_)
+    for first, _, last, _ in hills:
+        covered[_foot(slow, first, -1) : _foot(slow, last, 1) + 1] = True
+    return covered
+
+
+@kernel
+def _gaps(hills: NDArray[np.int64], vowels: NDArray[np.bool_]) -> Floats:
+    """The hops between each hill and the nearest of these vowels."""
+    gaps, end, start = np.empty(len(hills)), -np.inf, np.inf
+    for hill in range(len(hills)):
+        gaps[hill] = hills[hill, 0] - end
+        end = hills[hill, 2] if vowels[hill] else end
+    for hill in range(len(hills) - 1, -1, -1):
+        gaps[hill] = min(gaps[hill], start - hills[hill, 2])
+        start = hills[hill, 0] if vowels[hill] else start
+    return gaps
+
+
+@kernel
+def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which hills are not shaped like speech. None is, unless another could be a syllable."""
+    suspect, speech, vowel = np.zeros(len(hills), np.bool_), 0.0, 0.0
+    for first, peak, last, shape in hills:
+        if shape == _ROUNDED:
+            vowel = max(vowel, slow[peak])
+            speech = max(speech, slow[peak] if last - first > _BRIEF else 0.0)
+    if not vowel:
+        return suspect
+    speech = speech or vowel
+    loudest = vowel if vowel < 10 * speech else speech
+    gaps = _gaps(hills, (slow[hills[:, 1]] > 0.03 * speech) & (hills[:, 3] == _ROUNDED))
+    for hill, (first, peak, last, shape) in enumerate(hills):
+        height, gap = slow[peak] / loudest, gaps[hill]
+        if shape == _ROUNDED:
+            suspect[hill] = last - first <= _BRIEF and slow[peak] > 10 * speech
+        elif shape == _NOISE:  # or else it is a fricative
+            suspect[hill] = height > (16 if gap < _APART or first < HOPS else 3)
+        elif shape == _STRUCK:  # or else it is the burst of a stop
+            suspect[hill] = height > (8 if gap < _APART // 3 else 2 if gap < _APART else 0)
+        else:
+            suspect[hill] = True
+    return suspect
+
+
+@summing_kernel
+def _predict(x: Singles, lag: int) -> tuple[float, float]:
+    """The factor from a sample to the sum of its neighbours at `lag`, and the error, which a sinusoid lacks."""
+    own = around = shared = 1e-30
+    for n in range(lag, len(x) - lag):
+        pair = x[n - lag] + x[n + lag]
+        own, around, shared = own + x[n] * x[n], around + pair * pair, shared + pair * x[n]
+    return shared / own, (around - shared * shared / own) / own
+
+
+@kernel
+def _is_tone(x: Singles) -> bool:
+    """Whether x is one sinusoid, either above a voice's fundamental or steadier than one."""
+    if max(_predict(x, 13)[1], _predict(x, 20)[1]) > 0.01:
+        return False
+    return _predict(x, 1)[0] < 2 * np.cos(2 * np.pi * 420 / RATE) or _predict(x, len(x) // 3)[1] < 0.004
+
+
+def _around(sound: Sound, hop: int, size: int) -> Singles:
+    """Samples centred on the window that ends with a hop."""
+    start = (hop + 1 - HOPS // 2) * HOP - size // 2
+    return sound.read(start, start + size)
+
+
+def _spectrum(sound: Sound, hop: int) -> Singles:
+    x = _around(sound, hop, len(_TAPER))
+    return np.abs(np.fft.rfft((x - x.mean()) * _TAPER, _BINS)) ** 2
+
+
+def _is_periodic(spectrum: Singles) -> bool:
+    match = np.fft.irfft(spectrum)
+    return bool(match[_PERIODS].max() > 0.42 * match[0])
+
+
+def _is_voice(spectrum: Singles) -> bool:
+    """Whether it is periodic, unlike a clap, and has a row of harmonics, unlike a knock that rings."""
+    if not _is_periodic(spectrum):
+        return False
+    level = spectrum / (np.convolve(spectrum, _SMOOTH, "same") + 1e-4 * spectrum.max())
+    peaks = np.sqrt(level[: 3000 * _BINS // RATE])
+    return bool(np.fft.irfft(peaks - np.convolve(peaks, _SMOOTH, "same"), _BINS)[_PERIODS].max() > 0.032)
+
+
+def _is_intrusion(sound: Sound, first: int, peak: int, last: int, shape: int) -> bool:
+    if shape == _TONE or _is_tone(_around(sound, peak, HOP * HOPS)):
+        return True
+    if shape == _FLAT:  # no mouth holds so still
+        inset = min(max(HOPS + 4, (last - first) // 5), (last - first) // 2 - 3)
+        early, late = _spectrum(sound, first + inset), _spectrum(sound, last - inset)
+        return np.abs(early - late).sum() < 0.05 * (early + late).sum()
+    return not any(_is_voice(_spectrum(sound, hop)) for hop in (peak, (first + last) // 2))
+
+
+def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArray[np.intp]) -> None:
+    """Correct the shapes of the hills by their sound, from the highest down to the first that is a vowel."""
+    for hill in highest:
+        first, peak, last, shape = hills[hill].tolist()
+        if shape == _TONE or _is_tone(_around(sound, peak, min(max(last - first - 4, HOPS), 3 * HOPS) * HOP)):
+            hills[hill, 3] = _TONE
+        elif shape != _ROUNDED and _is_intrusion(sound, first, peak, last, shape):
+            continue
+        elif any(
+            _is_periodic(_spectrum(sound, hop))
+            for hop in (peak, *np.linspace(first, last, 5, dtype=int)[1:4])
+        ):
+            hills[hill, 3] = _ROUNDED
+            return
+        else:
+            hills[hill, 3] = _NOISE
+
+
+def find_intrusions(
+    sound: Sound, powers: Powers, matter: Callable[[NDArray[np.bool_]], bool]
+) -> NDArray[np.bool_] | None:
+    """The hops that hold beeps, claps and knocks, if they `matter` and a voice is left without them."""
+    slow, hills = powers.slow, _hills(*powers)
+    if len(hills) < 2:
+        return None
+    highest = np.argsort(-slow[hills[:, 1]])
+    _listen_from_the_top(sound, hills, highest)
+    suspect = _suspects(slow, hills)
+    if not suspect.any() or not matter(_cover(slow, hills[suspect])):
+        return None
+    suspect[suspect] = [_is_intrusion(sound, *hill) for hill in hills[suspect].tolist()]
+    left = hills[highest[~suspect[highest]][:5]].tolist()
+    if not any(last - first > 2 * HOPS and _is_periodic(_spectrum(sound, at)) for first, at, last, _ in left):
+        return None
+    hops = _cover(slow, hills[suspect])
+    return hops if matter(hops) else None

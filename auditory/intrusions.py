@@ -152,7 +152,7 @@ def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 @summing_kernel
 def _predict(x: Singles, lag: int) -> tuple[float, float]:
-    """The factor from a sample to the sum of its neighbours at `lag`, and the error, which a sinusoid lacks."""
+    """The factor from a sample to the sum of its neighbours at `lag`, and the error: 0 for a sinusoid."""
     own = around = shared = 1e-30
     for n in range(lag, len(x) - lag):
         pair = x[n - lag] + x[n + lag]
@@ -207,14 +207,12 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
     """Correct the shapes of the hills by their sound, from the highest down to the first that is a vowel."""
     for hill in highest:
         first, peak, last, shape = hills[hill].tolist()
+        quarters = (first + (last - first) * part // 4 for part in (1, 2, 3))
         if shape == _TONE or _is_tone(_around(sound, peak, min(max(last - first - 4, HOPS), 3 * HOPS) * HOP)):
             hills[hill, 3] = _TONE
         elif shape != _ROUNDED and _is_intrusion(sound, first, peak, last, shape):
             continue
-        elif any(
-            _is_periodic(_spectrum(sound, hop))
-            for hop in (peak, *np.linspace(first, last, 5, dtype=int)[1:4])
-        ):
+        elif any(_is_periodic(_spectrum(sound, hop)) for hop in (peak, *quarters)):
             hills[hill, 3] = _ROUNDED
             return
         else:

@@ -13,6 +13,7 @@ import pandas as pd
 from ..runtime import StrPath
 from ..runtime.options import Run, takes_options
 from ..runtime.wording import cause
+from .annotations import tier_names
 from .columns import class_labels, column_named
 from .faults import MOST_CLASSES, SILENT, class_faults, level_faults, silent_tokens, tier_faults
 from .folders import beside, first_annotation, scan
@@ -21,7 +22,7 @@ from .formats.labels import annotation_files, read_tiers
 from .recordings import Request, file_statuses, requests, text_column, visit_recordings
 from .selection import Selection
 from .text import fold
-from .tiers import role_of
+from .tiers import TierNames, with_roles
 from .tokens import Corpus, NoTokensError, load_corpus
 
 PROBLEM_COLUMNS = ["path", "problem", "remedy"]
@@ -101,7 +102,9 @@ class _File:
     usable: list[int] = field(default_factory=list)  # positions in the token table
     faults: list[tuple[str, str]] = field(default_factory=list)  # a file, and "problem; remedy"
     annotation: str | None = None
+    names: TierNames | None = None
     tiers: list[str] = field(default_factory=list)
+    roles: set[str] = field(default_factory=set)
 
 
 def _inspect_channel(recording: Recording, request: Request, _: None) -> _File:
@@ -132,12 +135,13 @@ def _inspect(tokens: pd.DataFrame, run: Run) -> list[_File]:
     jobs = [(request, None) for request in wanted]
     batches = visit_recordings(_inspect_channel, jobs, file_statuses(wanted, run), run, "Checking")
     files: dict[str, _File] = {}
+    names = tier_names(tokens)
     for visit in sorted(chain.from_iterable(batches), key=lambda visit: visit.request.rows[0]):
         path = visit.request.path
         found = visit.value or _File(path, faults=[(path, visit.fault)])
         if path not in files:
             annotation = named[visit.request.rows[0]] or first_annotation(beside(path))
-            files[path] = _File(path, annotation=annotation)
+            files[path] = _File(path, annotation=annotation, names=names[visit.request.rows[0]])
         file = files[path]
         file.fs, file.frames = found.fs or file.fs, found.frames or file.frames
         file.usable += found.usable
@@ -150,10 +154,11 @@ def _inspect(tokens: pd.DataFrame, run: Run) -> list[_File]:
 def _inspect_annotation(file: _File) -> None:
     if file.annotation:
         try:
-            tiers = read_tiers(file.annotation, file.fs or None)
+            tiers = with_roles(read_tiers(file.annotation, file.fs or None), file.names)
         except (ValueError, OSError) as error:
             file.faults.append((file.annotation, cause(error, file.annotation)))
             return
+        file.roles = {tier.role for tier in tiers}
         file.tiers = list(dict.fromkeys(tier.name or "(unnamed)" for tier in tiers))
         file.faults += [(file.annotation, text) for text in tier_faults(tiers, file.fs, file.frames)]
 
@@ -161,14 +166,13 @@ def _inspect_annotation(file: _File) -> None:
 def _corpus_faults(files: list[_File], source: str) -> Iterator[tuple[str, str]]:
     """What shows only when recordings are compared."""
     annotated = any(file.annotation for file in files)
-    tiers = Counter(role_of(name) for file in files for name in file.tiers)
+    tiers = Counter(role for file in files for role in file.roles)
     usual = [role for role in ("words", "phones") if 2 * tiers[role] > len(files)]
     stems: dict[str, str] = {}
     for file in files:
         if not file.annotation and file.fs and (annotated or beside(file.path)):
             yield file.path, "no annotation; add a TextGrid of the same name, or run `cochlearn align`"
-        roles = {role_of(name) for name in file.tiers}
-        for role in (role for role in usual if roles and role not in roles):
+        for role in (role for role in usual if file.roles and role not in file.roles):
             yield file.annotation or "", f"no tier of {role}, which most files have; add it, or rename it"
         if (other := stems.setdefault(fold(os.path.splitext(file.path)[0]), file.path)) != file.path:
             yield file.path, f"{os.path.basename(other)} has the same name; if it is a copy, remove one"

@@ -48,7 +48,7 @@ class Folder:
 
 
 def _drop_converted(found: Folder) -> None:
-    """A video or the like beside a sound file of its name is the same take, whose tokens must not count twice."""
+    """A video or the like beside a sound file of its name is the same take, and must not count twice."""
     if any(file.suffix in _ORIGINALS for file in found.recordings):
         sounds = {
             (file.folders, fold(file.stem)) for file in found.recordings if file.suffix not in _ORIGINALS

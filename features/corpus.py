@@ -47,7 +47,7 @@ def _definition(declared: FeatureSet, settings: FeatureSettings) -> str | None:
 
 
 def _pack(found: Measured, by_ffmpeg: bool) -> bytes:
-    """Only a file's content tells whether PyAV decodes it, so that version is kept here and not in the key."""
+    """Only a file's content tells whether PyAV decodes it, so its version is here and not in the key."""
     header = _version("av") if by_ffmpeg else None, list(found.faults.items())
     return json.dumps(header).encode() + b"\n" + found.values.tobytes()
 
@@ -66,7 +66,7 @@ def _measure(
     found = measurer(recording, request.times, names)
     silent = dict.fromkeys(silent_tokens(recording, request.times), NO_SIGNAL)
     for each in found.values():
-        each.faults |= silent
+        each.faults = silent | each.faults
     return found, recording.by_ffmpeg
 
 

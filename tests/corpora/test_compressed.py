@@ -191,5 +191,6 @@ def test_a_token_with_no_signal_is_skipped_but_a_closure_is_not(dither, put):
     x += dither * np.random.default_rng(0).integers(-1, 2, len(x)) / 2**15
     paths = [str(put("a.wav", x))] * 2 + [str(put("blank.wav", x[-16000:]))]
     tokens = pd.DataFrame({"path": paths, "start": [1.01, 3, 0], "end": [1.09, 3.5, 1]})
-    with pytest.warns(UserWarning, match="no signal"):
-        assert extract_features(tokens, ["energy"], cache=False, jobs=1)["start"].tolist() == [1.01]
+    found = extract_features(tokens, "energy", cache=False, jobs=1)
+    assert found.tokens["start"].tolist() == [1.01]
+    assert found.skipped["reason"].str.contains("no signal").tolist() == [True, True]

@@ -290,7 +290,7 @@ def test_prominence_lists_the_beats_around_the_greatest(measure, name):
     nine, *others = table.to_numpy()
     assert rises([0, *nine[:5]])
     assert rises([0, *nine[:3:-1]])
-    assert [np.flatnonzero(row).tolist() for row in others] == [[4], [3, 4], [4, 5], []]
+    assert [np.flatnonzero(row).tolist() for row in others] == [[4], [3, 4], [4, 5]]  # silence is skipped
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.7])

@@ -65,7 +65,9 @@ def test_features_are_always_finite(transformer, isolated, babble, tmp_path):
     assert np.isfinite(transformer.transform(clips)).all()
     spans = [(0, 0.02), (0.2, 0.22), (0.3, 0.303), (2.5, 2.6), (2.98, 3)]
     tokens = table(tmp_path / "a.wav", np.r_[babble(1), np.zeros(32000)], spans)
-    assert np.isfinite(transformer.transform(tokens)).all()
+    assert np.isfinite(transformer.transform(tokens[:3])).all()
+    with pytest.raises(ValueError, match="no signal"):
+        transformer.transform(tokens[3:])
 
 
 @each_set

@@ -1,0 +1,86 @@
+"""Beeps, knocks and hum, on synthetic vowels, and on real speech where that is at hand."""
+
+import numpy as np
+import pytest
+import soundfile
+from scipy.signal import lfilter
+
+from cochlearn.auditory import level, pitch
+from cochlearn.auditory.sound import Sound
+
+FS = 16000
+GAP = np.zeros(FS // 2)
+NOISE = np.random.default_rng(0).normal(size=20 * FS)
+
+
+def times(seconds):
+    return np.arange(round(seconds * FS)) / FS
+
+
+def vowel(hertz, seconds=0.3, formants=(850, 1220, 2800), glide=0.0):
+    t = times(seconds)
+    phase = 2 * np.pi * hertz * (t + glide * t**2 / seconds / 2)
+    x = sum(np.cos(k * phase) / k for k in range(1, int(6000 / hertz)))
+    for formant in formants:
+        x = lfilter([1], [1, -2 * 0.98 * np.cos(2 * np.pi * formant / FS), 0.98**2], x)
+    return x / np.abs(x).max()
+
+
+def speech(hertz=180, syllables=4, glide=0.1):
+    one = vowel(hertz, glide=glide) * np.hanning(round(0.3 * FS)) ** 0.5
+    return np.tile(np.r_[one, np.zeros(800)], syllables)
+
+
+def decibels(x):
+    return 20 * np.log10(level.survey(Sound.of(x, FS)).rms)
+
+
+INTRUSIONS = {
+    "pip": np.sin(2 * np.pi * 1000 * times(0.05)),
+    "beep": np.sin(2 * np.pi * 440 * times(1)),
+    "buzz": np.sign(np.sin(2 * np.pi * 500 * times(0.3) + 0.1)),
+    "soft beep": np.sin(2 * np.pi * 800 * times(0.3)) * np.hanning(4800),
+    "clap": NOISE[:3200] * np.exp(-times(0.2) / 0.03) / 2,
+    "knock": np.sin(2 * np.pi * 120 * times(0.15)) * np.exp(-times(0.15) / 0.02),
+}
+
+
+@pytest.mark.parametrize("kind", INTRUSIONS)
+def test_an_intrusion_does_not_set_the_level(kind):
+    for x in speech(syllables=1), speech(syllables=20):
+        for gain, count in (1, 1), (3, 3), (30, 1), (30, 3):
+            mixed = np.r_[GAP, np.tile(np.r_[gain * INTRUSIONS[kind], GAP], count), x]
+            assert decibels(mixed + 1e-3 * NOISE[: len(mixed)]) == pytest.approx(decibels(x), abs=1.5)
+
+
+def test_a_beep_with_no_speech_is_the_sound():
+    x = np.r_[GAP, INTRUSIONS["beep"], GAP]
+    assert decibels(x + 1e-3 * NOISE[: len(x)]) == pytest.approx(-3, abs=0.3)
+
+
+def test_real_speech_keeps_its_level_with_and_without_them(data, monkeypatch):
+    paths = sorted((data / "speech").glob("[eh]*/audio/*.flac"))[::20]
+    clips = [soundfile.read(path)[0] for path in paths]
+    levels = [decibels(x) for x in clips]
+    for kind in "beep", "clap", "knock":
+        mixed = [decibels(np.r_[GAP, 10 * INTRUSIONS[kind], GAP, x]) for x in clips]
+        np.testing.assert_allclose(mixed, levels, atol=1.5)
+    monkeypatch.setattr(level, "find_intrusions", lambda *_: None)
+    assert [decibels(x) for x in clips] == levels
+
+
+@pytest.mark.parametrize("mains", [50, 59.9])
+@pytest.mark.parametrize("harmonics", [[1], [0.3, 1, 0.2, 0.5]])
+@pytest.mark.parametrize("hertz", [60, 100, 120, 190])
+def test_hum_is_not_a_voice_even_beside_one_of_its_pitch(mains, harmonics, hertz):
+    x = np.r_[GAP, GAP, speech(hertz, glide=0), GAP, GAP]
+    hum = sum(a * np.sin(2 * np.pi * k * mains * times(len(x) / FS)) for k, a in enumerate(harmonics, 1))
+    f0 = pitch(x + hum / hum.std() * 10 ** (decibels(x) / 20 - 1), FS).f0
+    assert np.isnan(f0[3:95]).all()
+    assert np.mean(np.abs(f0[100:240] / hertz - 1) < 0.03) > 0.65
+
+
+@pytest.mark.parametrize("formants", [(850, 1220, 2800), (1030, 1370, 3170), (310, 2790, 3300), (590, 920)])
+def test_a_high_steady_vowel_is_not_an_octave_low(formants):
+    for hertz in range(200, 560, 15):
+        assert np.nanmedian(pitch(vowel(hertz, formants=formants), FS).f0) == pytest.approx(hertz, rel=0.02)

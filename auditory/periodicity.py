@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..runtime.compiled import kernel, step, summing_kernel
+from ..runtime.lanes import LANES, load, splat, store
 from ..runtime.types import Floats, Singles
 from .hum import Hum, find_hum
-from .lanes import LANES, load, splat, store
 from .level import survey
 from .sound import BLOCK, RATE, Sound
 

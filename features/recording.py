@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..auditory.sound import Clip, Readable
+from ..auditory.level import survey
+from ..auditory.sound import Clip, Readable, Sound
 from ..corpora import sample_span
 from ..runtime.types import Floats
 from .catalogue import FeatureSet
@@ -75,3 +76,5 @@ class Measurer:
     def warm_up(self) -> None:
         """Load the kernels for whole clips and for tokens in context."""
         self(Clip(np.zeros(160, np.float32), 16000), [(0, 0.01), (0, 0.005)], list(self.sets))
+        n = np.arange(3200)  # and those that tell a beep from a vowel
+        survey(Sound.of(np.r_[4 * np.sin(n / 2), 0 * n, (n % 100 / 50 - 1) * np.hanning(len(n))], 16000))

@@ -13,15 +13,16 @@ import pandas as pd
 from ..runtime import StrPath
 from ..runtime.options import Run, takes_options
 from ..runtime.wording import cause
+from .annotations import tier_names
 from .columns import class_labels, column_named
-from .faults import MOST_CLASSES, class_faults, level_faults, tier_faults
-from .folders import beside, first_annotation
+from .faults import MOST_CLASSES, SILENT, class_faults, level_faults, silent_tokens, tier_faults
+from .folders import beside, first_annotation, scan
 from .formats.audio import AudioError, Recording, sample_span
-from .formats.labels import read_tiers
+from .formats.labels import annotation_files, read_tiers
 from .recordings import Request, file_statuses, requests, text_column, visit_recordings
 from .selection import Selection
 from .text import fold
-from .tiers import role_of
+from .tiers import TierNames, with_roles
 from .tokens import Corpus, NoTokensError, load_corpus
 
 PROBLEM_COLUMNS = ["path", "problem", "remedy"]
@@ -45,6 +46,8 @@ class CorpusReport:
         Recordings for each sample rate and tier name.
     problems : DataFrame
         ``path``, ``problem`` and ``remedy``.
+    unused : dict
+        The files of a folder that were not used, counted by extension.
 
     Examples
     --------
@@ -64,6 +67,7 @@ class CorpusReport:
     rates: dict[int, int]
     tiers: dict[str, int]
     problems: pd.DataFrame
+    unused: dict[str, int] = field(default_factory=dict)
 
     def __str__(self) -> str:
         def counts(values: Mapping[_Name, int], unit: str = "") -> str:
@@ -81,6 +85,8 @@ class CorpusReport:
             length = f"{self.hours:.3g} hours ({self.hours * 3600:,.1f} s)"
             lines.append(f"Recordings  {self.recordings:,}, {length}")
             lines += [f"Rates       {counts(self.rates, ' Hz')}", f"Tiers       {counts(self.tiers)}"]
+        if self.unused:
+            lines.append(f"Not used    {sum(self.unused.values()):,} files: {counts(self.unused)}")
         lines.append(f"Problems    {len(self.problems):,}")
         lines += [f"{path}: {problem}; {remedy}" for path, problem, remedy in self.problems.to_numpy()]
         return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
@@ -96,7 +102,9 @@ class _File:
     usable: list[int] = field(default_factory=list)  # positions in the token table
     faults: list[tuple[str, str]] = field(default_factory=list)  # a file, and "problem; remedy"
     annotation: str | None = None
+    names: TierNames | None = None
     tiers: list[str] = field(default_factory=list)
+    roles: set[str] = field(default_factory=set)
 
 
 def _inspect_channel(recording: Recording, request: Request, _: None) -> _File:
@@ -106,10 +114,14 @@ def _inspect_channel(recording: Recording, request: Request, _: None) -> _File:
     except AudioError as error:  # caught here, since the rate and length of such a file still count
         texts = [str(error)]
     else:
+        silent = {request.rows[index] for index in silent_tokens(recording, request.times)}
+        if silent and SILENT not in texts:
+            texts.append(f"{len(silent):,} of its tokens have no signal; check their times and their channel")
         for row, (start, end) in zip(request.rows, request.times, strict=True):
             try:
                 sample_span(start, end, found.fs, found.frames)
-                found.usable.append(row)
+                if row not in silent:
+                    found.usable.append(row)
             except ValueError as error:
                 texts.append(f"{error} (token at {start:g} s); correct its times")
     recording.warnings.clear()  # they are listed, and not given as warnings
@@ -123,12 +135,13 @@ def _inspect(tokens: pd.DataFrame, run: Run) -> list[_File]:
     jobs = [(request, None) for request in wanted]
     batches = visit_recordings(_inspect_channel, jobs, file_statuses(wanted, run), run, "Checking")
     files: dict[str, _File] = {}
+    names = tier_names(tokens)
     for visit in sorted(chain.from_iterable(batches), key=lambda visit: visit.request.rows[0]):
         path = visit.request.path
         found = visit.value or _File(path, faults=[(path, visit.fault)])
         if path not in files:
             annotation = named[visit.request.rows[0]] or first_annotation(beside(path))
-            files[path] = _File(path, annotation=annotation)
+            files[path] = _File(path, annotation=annotation, names=names[visit.request.rows[0]])
         file = files[path]
         file.fs, file.frames = found.fs or file.fs, found.frames or file.frames
         file.usable += found.usable
@@ -141,10 +154,11 @@ def _inspect(tokens: pd.DataFrame, run: Run) -> list[_File]:
 def _inspect_annotation(file: _File) -> None:
     if file.annotation:
         try:
-            tiers = read_tiers(file.annotation, file.fs or None)
+            tiers = with_roles(read_tiers(file.annotation, file.fs or None), file.names)
         except (ValueError, OSError) as error:
             file.faults.append((file.annotation, cause(error, file.annotation)))
             return
+        file.roles = {tier.role for tier in tiers}
         file.tiers = list(dict.fromkeys(tier.name or "(unnamed)" for tier in tiers))
         file.faults += [(file.annotation, text) for text in tier_faults(tiers, file.fs, file.frames)]
 
@@ -152,14 +166,13 @@ def _inspect_annotation(file: _File) -> None:
 def _corpus_faults(files: list[_File], source: str) -> Iterator[tuple[str, str]]:
     """What shows only when recordings are compared."""
     annotated = any(file.annotation for file in files)
-    tiers = Counter(role_of(name) for file in files for name in file.tiers)
+    tiers = Counter(role for file in files for role in file.roles)
     usual = [role for role in ("words", "phones") if 2 * tiers[role] > len(files)]
     stems: dict[str, str] = {}
     for file in files:
         if not file.annotation and file.fs and (annotated or beside(file.path)):
             yield file.path, "no annotation; add a TextGrid of the same name, or run `cochlearn align`"
-        roles = {role_of(name) for name in file.tiers}
-        for role in (role for role in usual if roles and role not in roles):
+        for role in (role for role in usual if file.roles and role not in file.roles):
             yield file.annotation or "", f"no tier of {role}, which most files have; add it, or rename it"
         if (other := stems.setdefault(fold(os.path.splitext(file.path)[0]), file.path)) != file.path:
             yield file.path, f"{os.path.basename(other)} has the same name; if it is a copy, remove one"
@@ -180,6 +193,17 @@ def _problems(faults: list[tuple[str, str]]) -> pd.DataFrame:
 
 def _tally(values: Iterable[_Name]) -> dict[_Name, int]:
     return dict(Counter(filter(None, values)).most_common())
+
+
+def _unused(source: str, corpus: Corpus, files: list[_File]) -> dict[str, int]:
+    """Count by extension the files of a folder that gave no token, annotation or column."""
+    used = {file.path for file in files if file.usable} | set(map(os.path.abspath, corpus.inputs))
+    used.update(path for file in files if file.annotation for path in annotation_files(file.annotation))
+    folder, inside = scan(source), os.path.join(os.path.abspath(source), "")
+    known = {file.path: file.suffix for file in folder.recordings + folder.annotations}
+    counts = folder.others + Counter(suffix for path, suffix in known.items() if path not in used)
+    tables = (path for path in used if path.startswith(inside) and path not in known)
+    return dict((counts - Counter(os.path.splitext(path)[1].lower() for path in tables)).most_common())
 
 
 @takes_options
@@ -252,4 +276,5 @@ def check_corpus(
         rates=_tally(file.fs for file in files),
         tiers=_tally(tier for file in files for tier in file.tiers),
         problems=_problems(faults),
+        unused=_unused(name, corpus, files) if os.path.isdir(name) else {},
     )

@@ -9,7 +9,6 @@ import pandas as pd
 from ..auditory.defaults import LEVEL
 from ..auditory.sound import RATE
 from ..features.catalogue import FeatureSet
-from ..features.sets import SETS
 from ..features.settings import FLAT, FeatureSettings, band_and_rate
 from ..runtime.wording import counted
 
@@ -62,11 +61,6 @@ class Hearing:
 
     def refuse(self, lacking: pd.Series, reason: str) -> None:
         self.reasons[lacking.index[lacking.to_numpy()]] = reason
-
-
-def _is_raw(declared: FeatureSet) -> bool:
-    """Whether a set reads only the token's own samples, over the recording's whole band."""
-    return declared.measure is SETS["spectral"].measure
 
 
 def _quantile(values: pd.Series, share: float) -> float:
@@ -151,7 +145,7 @@ def shared_conditions(
 
     If the settings must be `portable` to other recordings, they name even a band that all these have.
     """
-    hearing, raw = Hearing(settings, pd.Series("", survey.index, object)), [_is_raw(each) for each in sets]
+    hearing, raw = Hearing(settings, pd.Series("", survey.index, object)), [each.raw for each in sets]
     if len(hearing.kept(survey)):
         _share_band(hearing, hearing.kept(survey), any(raw), portable)
     if len(hearing.kept(survey)) and not all(raw):
@@ -163,7 +157,7 @@ def model_conditions(
     survey: pd.DataFrame, sets: Iterable[FeatureSet], settings: FeatureSettings, needs: Needs
 ) -> Hearing:
     """Bring tokens down to a model's conditions, and give a reason to each that lacks them."""
-    hearing, raw = Hearing(settings, pd.Series("", survey.index, object)), any(_is_raw(each) for each in sets)
+    hearing, raw = Hearing(settings, pd.Series("", survey.index, object)), any(each.raw for each in sets)
     hearing.refuse(
         survey["room"] < needs.room,
         "it has little or no sound around it, and the model learned from tokens in context; "

@@ -32,4 +32,5 @@ SET = FeatureSet(
     lambda settings: ["cog", "spread", "skew", "kurtosis"],
     spectral,
     version=1,
+    raw=True,
 )

@@ -24,7 +24,7 @@ _APART = 50  # a burst lies nearer than this to its vowel
 _LONGEST_SLOPE = 500
 _FAINTEST = 1e-6  # of the highest power: no hill is lower
 _BINS = 2048
-_PERIODS = slice(RATE // 500, RATE // 60)
+_SHORTEST, _LONGEST = RATE // 500, RATE // 60  # a voice's periods, in samples
 _SMOOTH = np.full(65, 1 / 65)  # over 500 Hz
 _TAPER = np.hanning(1024).astype(np.float32)
 
@@ -47,7 +47,7 @@ def _edge(power: Singles, start: int, way: int, low: float, high: float, most: i
 
 @step
 def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
-    top = max(first - 1, 0) + np.argmax(fast[max(first - 1, 0) : last + 1])
+    top = max(first - 1, 0) + int(np.argmax(fast[max(first - 1, 0) : last + 1]))
     high = fast[top]
     left, right = (
         _edge(fast, top, -1, 0.8 * high, high, len(fast)),
@@ -179,18 +179,33 @@ def _spectrum(sound: Sound, hop: int) -> Singles:
     return np.abs(np.fft.rfft((x - x.mean()) * _TAPER, _BINS)) ** 2
 
 
-def _is_periodic(spectrum: Singles) -> bool:
-    match = np.fft.irfft(spectrum)
-    return bool(match[_PERIODS].max() > 0.42 * match[0])
+@summing_kernel
+def _repeats(x: Singles) -> bool:
+    """Whether the autocorrelation of x is high at any lag that could be a voice's period."""
+    y = (x - x.mean()) * _TAPER
+    own = (y * y).sum()
+    for lag in range(_SHORTEST, _LONGEST):
+        later, shared = y[lag:], np.float32(0)
+        for n in range(len(later)):
+            shared += y[n] * later[n]
+        if shared > 0.42 * own:
+            return True
+    return False
 
 
-def _is_voice(spectrum: Singles) -> bool:
+def _is_periodic(sound: Sound, hop: int) -> bool:
+    return _repeats(_around(sound, hop, len(_TAPER)))
+
+
+def _is_voice(sound: Sound, hop: int) -> bool:
     """Whether it is periodic, unlike a clap, and has a row of harmonics, unlike a knock that rings."""
-    if not _is_periodic(spectrum):
+    if not _is_periodic(sound, hop):
         return False
+    spectrum = _spectrum(sound, hop)
     level = spectrum / (np.convolve(spectrum, _SMOOTH, "same") + 1e-4 * spectrum.max())
     peaks = np.sqrt(level[: 3000 * _BINS // RATE])
-    return bool(np.fft.irfft(peaks - np.convolve(peaks, _SMOOTH, "same"), _BINS)[_PERIODS].max() > 0.032)
+    comb = np.fft.irfft(peaks - np.convolve(peaks, _SMOOTH, "same"), _BINS)
+    return bool(comb[_SHORTEST:_LONGEST].max() > 0.032)
 
 
 def _is_intrusion(sound: Sound, first: int, peak: int, last: int, shape: int) -> bool:
@@ -200,7 +215,7 @@ def _is_intrusion(sound: Sound, first: int, peak: int, last: int, shape: int) ->
         inset = min(max(HOPS + 4, (last - first) // 5), (last - first) // 2 - 3)
         early, late = _spectrum(sound, first + inset), _spectrum(sound, last - inset)
         return np.abs(early - late).sum() < 0.05 * (early + late).sum()
-    return not any(_is_voice(_spectrum(sound, hop)) for hop in (peak, (first + last) // 2))
+    return not any(_is_voice(sound, hop) for hop in (peak, (first + last) // 2))
 
 
 def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArray[np.intp]) -> None:
@@ -212,7 +227,7 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
             hills[hill, 3] = _TONE
         elif shape != _ROUNDED and _is_intrusion(sound, first, peak, last, shape):
             continue
-        elif any(_is_periodic(_spectrum(sound, hop)) for hop in (peak, *quarters)):
+        elif any(_is_periodic(sound, hop) for hop in (peak, *quarters)):
             hills[hill, 3] = _ROUNDED
             return
         else:
@@ -233,7 +248,7 @@ def find_intrusions(
         return None
     suspect[suspect] = [_is_intrusion(sound, *hill) for hill in hills[suspect].tolist()]
     left = hills[highest[~suspect[highest]][:5]].tolist()
-    if not any(last - first > 2 * HOPS and _is_periodic(_spectrum(sound, at)) for first, at, last, _ in left):
+    if not any(last - first > 2 * HOPS and _is_periodic(sound, at) for first, at, last, _ in left):
         return None
     hops = _cover(slow, hills[suspect])
     return hops if matter(hops) else None

@@ -63,6 +63,8 @@ def _unpack(entry: bytes, tokens: int) -> Measured | None:
 def _measure(
     measurer: Measurer, recording: Recording, request: Request, names: list[str]
 ) -> tuple[dict[str, Measured], bool]:
+    if not measurer.settings.isolated:  # all of it will be read
+        recording.hold()
     found = measurer(recording, request.times, names)
     silent = dict.fromkeys(silent_tokens(recording, request.times), NO_SIGNAL)
     for each in found.values():

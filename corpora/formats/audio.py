@@ -1,7 +1,6 @@
 """Read one channel of a recording, whole or in stretches."""
 
 import os
-import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from ...runtime import StrPath
 from . import decoders
+from .audio_faults import AudioError, FatalAudioError, is_truncated
 from .channels import Channels
 from .decoders import BLOCK, MAX_HOURS, DecodingError, Spool
 
@@ -24,39 +24,8 @@ OVERHANG = 2
 _Block = NDArray[np.int16 | np.float32]
 
 _SEEKABLE = ("PCM", "FLOAT", "DOUBLE", "ULAW", "ALAW")  # the codings, FLAC's too, where a seek is exact
+_MP3_PADDING = 3 * 1152  # samples, at both ends together
 _UNKNOWN = 2**63 - 1  # libsndfile's length for a stream that does not give one
-_SHORT_CHUNK = re.compile(r"(?:data|SSND|Riff size|riff) *: (\d+) \(should be (\d+)\)")
-_STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # sizes that mean "unknown"
-
-
-class AudioError(ValueError):
-    """A recording that cannot be used. Its tokens are skipped and listed.
-
-    Examples
-    --------
-    >>> from pathlib import Path
-    >>> from cochlearn.corpora import read_audio
-    >>> _ = Path("a.wav").write_text("not audio")
-    >>> try:
-    ...     read_audio("a.wav")
-    ... except AudioError as error:
-    ...     print(str(error).rpartition("; ")[2])
-    convert it to WAV or FLAC
-    """
-
-
-class FatalAudioError(AudioError):
-    """A missing file or a sample that is not finite. It stops a run, unless that is told to keep going.
-
-    Examples
-    --------
-    >>> from cochlearn.corpora import read_audio
-    >>> try:
-    ...     read_audio("gone.wav")
-    ... except FatalAudioError as error:
-    ...     print(error)
-    gone.wav: no such audio file; correct the path, or restore the file
-    """
 
 
 class Recording:
@@ -96,7 +65,11 @@ class Recording:
         if not os.path.isfile(self.path):
             raise FatalAudioError(f"{path}: no such audio file; correct the path, or restore the file")
         self.warnings: list[str] = []
-        self.fs = self.frames = self.channels = self._position = 0
+        self.fs: int = 0
+        self.frames: int = 0
+        self.channels: int = 0
+        self._position = 0
+        self._held: NDArray[np.float32] | None = None
         self._lock = threading.RLock()
         self._spool: Spool | None = None  # the decoded channel of a compressed file
         self._compared: Channels | None = None
@@ -116,9 +89,14 @@ class Recording:
             if file is not None and not self.by_ffmpeg:
                 self.fs, self.frames, self.channels = file.samplerate, file.frames, file.channels
                 self._validate()
-                if self._is_truncated(file):
+                if is_truncated(file, self.path):
                     self._note(decoders.truncation(self.frames / self.fs))
             if self.by_ffmpeg or not self._subtype.startswith(_SEEKABLE):
+                self._unpack(self._column or 0)
+            # FFmpeg removes an MP3's delay only for encoders that it knows, and libsndfile for any.
+            stated = file.frames if file is not None and file.format == "MP3" else self.frames
+            if 0 < self.frames - stated <= _MP3_PADDING and decoders.has_xing_header(self.path):
+                self.by_ffmpeg = False
                 self._unpack(self._column or 0)
         except BaseException:
             self.close()
@@ -166,18 +144,6 @@ class Recording:
             return f"it has no channel {self.channel}: it has {self.channels}, counted from 1"
         return None
 
-    def _is_truncated(self, opened: soundfile.SoundFile) -> bool:
-        """libsndfile shortens such a file without complaint, and only its log or the header tells."""
-        if opened.format == "NIST":
-            with open(self.path, "rb") as file:
-                count = re.search(rb"sample_count -i (\d+)", file.read(1024))
-            return count is not None and int(count[1]) > self.frames
-        sizes = [map(int, pair) for pair in _SHORT_CHUNK.findall(opened.extra_info)]
-        return any(
-            claimed > held + 8 and not any(claimed in unknown for unknown in _STREAMED)
-            for claimed, held in sizes
-        )
-
     def read(self, first: int = 0, last: int | None = None) -> NDArray[np.float32]:
         """Read a stretch of the recording.
 
@@ -199,6 +165,8 @@ class Recording:
         last = self.frames if last is None else last
         if not 0 <= first <= last <= self.frames:
             raise ValueError(f"{self.path}: samples {first} to {last} are outside its {self.frames} samples")
+        if self._held is not None:
+            return self._held[first:last].copy()
         column = self._choose()
         if self._spool:
             with self._lock:
@@ -209,6 +177,19 @@ class Recording:
         for start, block, scale in self._blocks(first, last):
             np.multiply(self._checked(block[:, column]), scale, out=samples[start - first :][: len(block)])
         return samples
+
+    def hold(self) -> None:
+        """Keep the samples in memory, if the recording is short, so that reading them again costs nothing.
+
+        Examples
+        --------
+        >>> import soundfile
+        >>> soundfile.write("a.flac", 0.1 * np.sin(np.arange(8000)), 16000)
+        >>> with Recording("a.flac") as recording:
+        ...     recording.hold()
+        """
+        if self.frames <= 4 * BLOCK:
+            self._held = self.read()
 
     def _blocks(self, first: int, last: int) -> Iterator[tuple[int, _Block, np.float32]]:
         step = BLOCK // self.channels

@@ -47,6 +47,16 @@ def is_chained(path: str) -> bool:
         return file.read().rpartition(b"OggS\0")[2][9:13] != serial
 
 
+def has_xing_header(path: str) -> bool:
+    """Whether an MP3's first frame, after any ID3 tag, states the number of frames."""
+    with open(path, "rb") as file:
+        start = file.read(10)
+        tag = 10 + sum(byte << 7 * (3 - n) for n, byte in enumerate(start[6:]))
+        file.seek(tag if start.startswith(b"ID3") else 0)
+        frame = file.read(64)
+    return b"Xing" in frame or b"Info" in frame
+
+
 class _InOrder(soundfile.SoundFile):
     def seekable(self) -> bool:
         """Otherwise soundfile seeks after each read, which disturbs the decoder."""
@@ -63,9 +73,9 @@ def with_libsndfile(path: str, note: Callable[[str], None]) -> Iterator[tuple[in
         raise DecodingError("truncated or damaged; copy or export it again") from None
 
 
-def _stated_seconds(stream: "AudioStream") -> float:
+def _stated_seconds(container: "InputContainer", stream: "AudioStream") -> float:
     """The length that a header gives, and 0 where FFmpeg could only guess it from the bit rate."""
-    name, container = stream.container.format.name, stream.container
+    name = container.format.name
     if "mp4" in name or (name == "mp3" and stream.start_time):  # only a LAME header gives a delay
         return float((stream.duration or 0) * (stream.time_base or 0))
     if "webm" in name and len(container.streams) == 1:
@@ -92,12 +102,13 @@ def _is_too_long(file: BinaryIO) -> bool:
 def _frames(container: "InputContainer", note: Callable[[str], None]) -> Iterator["AudioFrame"]:
     """The first audio track. A damaged packet becomes silence, so that later sound keeps its time."""
     import av
+    from av.error import FFmpegError
 
     stream, seconds, lost = container.streams.audio[0], 0.0, 0.0
     for packet in container.demux(stream):
         try:
             frames = stream.decode(packet)
-        except av.FFmpegError:
+        except FFmpegError:
             lost += float((packet.duration or 0) * (packet.time_base or 0))
             continue
         for frame in frames:
@@ -112,13 +123,14 @@ def _frames(container: "InputContainer", note: Callable[[str], None]) -> Iterato
                 yield gap
             seconds, lost = seconds + lost + frame.samples / frame.sample_rate, 0.0
             yield frame
-    if seconds + _SLACK < _stated_seconds(stream):
+    if seconds + _SLACK < _stated_seconds(container, stream):
         note(truncation(seconds))
 
 
 def with_ffmpeg(path: str, note: Callable[[str], None]) -> Iterator[tuple[int, Singles]]:
     """For MP3, and all that libsndfile does not read."""
     import av
+    from av.error import FFmpegError
 
     try:
         with open(path, "rb") as file:
@@ -143,7 +155,7 @@ def with_ffmpeg(path: str, note: Callable[[str], None]) -> Iterator[tuple[int, S
                 yield from blocks(None)
     except DecodingError:
         raise
-    except (av.FFmpegError, OSError, ValueError) as error:
+    except (FFmpegError, OSError, ValueError) as error:
         detail = getattr(error, "strerror", None) or error
         remedy = "convert it to WAV or FLAC" if os.access(path, os.R_OK) else "permission denied"
         raise DecodingError(f"cannot be read as audio ({detail}); {remedy}") from None

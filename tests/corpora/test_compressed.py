@@ -77,6 +77,14 @@ def test_other_formats_keep_their_length_and_timing(name, codec, options, delay,
     assert check_corpus(tmp_path).usable == 1
 
 
+@pytest.mark.parametrize("encoder", [b"GOGO", bytes(36)])
+def test_the_delay_of_any_mp3_encoder_is_removed(encoder, tmp_path):
+    data = encode(path := tmp_path / "a.mp3", talk(), 16000, "libmp3lame", id3v2_version="0").read_bytes()
+    at = data.index(b"Lav")
+    path.write_bytes(data[:at] + encoder + data[at + len(encoder) :])
+    assert_any_order(path, soundfile.read(path)[0])
+
+
 def test_a_chained_ogg_is_read_to_its_end(tmp_path):
     links = io.BytesIO(), io.BytesIO()
     for link in links:

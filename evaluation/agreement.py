@@ -41,7 +41,9 @@ def _correlations(y: Codes, a: Floats, b: Floats, weights: Floats) -> Floats:
     if a.shape[1] < 3:  # two cells always correlate perfectly
         return np.column_stack([by_token, np.full(len(weights), np.nan)])
     u, v = (confusions(y, each, weights)[:, ~np.eye(a.shape[1], dtype=bool)] for each in (a, b))
-    return np.column_stack([by_token, _r(*(np.nanmean(each, axis=1) for each in (u, v, u * u, v * v, u * v)))])
+    return np.column_stack(
+        [by_token, _r(*(np.nanmean(each, axis=1) for each in (u, v, u * u, v * v, u * v)))]
+    )
 
 
 def _halves(counts: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -66,7 +68,9 @@ def _ceilings(y: Codes, counts: Floats, weights: Floats, rng: np.random.Generato
     if twice.sum() < 3:
         return np.column_stack([np.full((len(weights), 2), np.nan), entropy])
     weights = weights[:, twice] / np.maximum(weights[:, twice].sum(axis=1, keepdims=True), 1e-300)
-    half = np.mean([_correlations(y[twice], *_halves(counts[twice], rng), weights) for _ in range(_HALVINGS)], axis=0)
+    half = np.mean(
+        [_correlations(y[twice], *_halves(counts[twice], rng), weights) for _ in range(_HALVINGS)], axis=0
+    )
     half = np.maximum(half, 0)
     return np.column_stack([np.sqrt(2 * half / (1 + half)), entropy])  # Spearman and Brown's formula
 
@@ -99,7 +103,7 @@ def agreement(y: Codes, counts: Floats, models: list[Floats], groups: Codes, see
 
 
 def psychometric_fit(steps: Floats, share: Floats) -> tuple[float, float]:
-    """The step at which a logistic curve through the shares passes one half, and its slope in logits a step."""
+    """Where a logistic curve through the shares passes one half, and its slope in logits a step."""
     from sklearn.linear_model import LogisticRegression
 
     centre, spread = steps.mean(), steps.std() or 1.0

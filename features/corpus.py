@@ -20,6 +20,7 @@ from ..runtime.cache import Cache, entry_key, outwait
 from ..runtime.lanes import LANES
 from ..runtime.options import Run
 from .catalogue import FeatureSet
+from .listening import Condition
 from .recording import Measured, Measurer
 from .settings import FeatureSettings
 
@@ -37,13 +38,14 @@ class Measurements(NamedTuple):
     settings: FeatureSettings  # with any blank filled in
 
 
-def _definition(declared: FeatureSet, settings: FeatureSettings) -> str | None:
+def _definition(declared: FeatureSet, settings: FeatureSettings, condition: Condition | None) -> str | None:
     """All that a set's values depend on but the audio, or None if that is not known."""
     if None in declared.versions.values():
         return None
     libraries = np.__version__, numba.__version__, soxr.__version__, soundfile.__libsndfile_version__
     heard, own = replace(settings, segment_tier=None, n_segments=None), [*map(_version, declared.libraries)]
-    return ascii((declared.name, declared.versions, READING, heard, libraries, own, LANES))
+    more = declared.fingerprint and declared.fingerprint(settings), condition and condition.fingerprint
+    return ascii((declared.name, declared.versions, READING, heard, libraries, own, LANES, more))
 
 
 def _pack(found: Measured, by_ffmpeg: bool) -> bytes:
@@ -61,18 +63,20 @@ def _unpack(entry: bytes, tokens: int) -> Measured | None:
 
 
 def _measure(
-    measurer: Measurer, recording: Recording, request: Request, names: list[str]
+    measurer: Measurer, condition: Condition | None, recording: Recording, request: Request, names: list[str]
 ) -> tuple[dict[str, Measured], bool]:
     if not measurer.settings.isolated:  # all of it will be read
         recording.hold()
-    found = measurer(recording, request.times, names)
+    found = measurer(condition.apply(recording) if condition else recording, request.times, names)
     silent = dict.fromkeys(silent_tokens(recording, request.times), NO_SIGNAL)
     for each in found.values():
         each.faults = silent | each.faults
     return found, recording.by_ffmpeg
 
 
-def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str, Measured]:
+def _from_audio(
+    tokens: pd.DataFrame, measurer: Measurer, run: Run, condition: Condition | None
+) -> dict[str, Measured]:
     table = {name: Measured(np.zeros((len(tokens), width))) for name, width in measurer.widths.items()}
 
     def fill(request: Request, name: str, found: Measured) -> None:
@@ -82,7 +86,9 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
     wanted, store = requests(tokens), Cache(run.cache)
     statuses = file_statuses(wanted, run)
     definitions = {
-        name: _definition(each, measurer.settings) for name, each in measurer.sets.items() if run.cache
+        name: _definition(each, measurer.settings, condition)
+        for name, each in measurer.sets.items()
+        if run.cache
     }
     keys = {
         (rows[0], name): entry_key(path, statuses[path], channel, times, definition)
@@ -103,8 +109,9 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
             left.append((request, needed))
     if keys and left:
         outwait(statuses.values())
-    work = partial(_measure, measurer)
-    for visits in visit_recordings(work, left, statuses, run, "Extracting features", measurer.warm_up):
+    work = partial(_measure, measurer, condition)
+    stage = f"Hearing in {condition.name}" if condition else "Extracting features"
+    for visits in visit_recordings(work, left, statuses, run, stage, measurer.warm_up):
         entries = {}
         for visit in visits:
             if visit.fault:
@@ -120,9 +127,16 @@ def _from_audio(tokens: pd.DataFrame, measurer: Measurer, run: Run) -> dict[str,
 
 
 def measure_tokens(
-    tokens: pd.DataFrame, sets: Sequence[FeatureSet], settings: FeatureSettings, run: Run
+    tokens: pd.DataFrame,
+    sets: Sequence[FeatureSet],
+    settings: FeatureSettings,
+    run: Run,
+    condition: Condition | None = None,
 ) -> Measurements:
-    """Measure a token table. A token that one set cannot use has a reason, and its row means nothing."""
+    """Measure a token table, as it was recorded or in a listening `condition`.
+
+    A token that one set cannot use has a reason, and its row means nothing.
+    """
     found: dict[str, Measured] = {}
     for each in sets:
         if each.read:
@@ -130,7 +144,7 @@ def measure_tokens(
             values, faults, settings = each.read(tokens, settings)
             found[each.name] = Measured(values, faults)
     if heard := [each for each in sets if not each.read]:
-        found |= _from_audio(tokens, Measurer(heard, settings), run)
+        found |= _from_audio(tokens, Measurer(heard, settings), run, condition)
     reasons = np.full(len(tokens), "", object)
     for part in found.values():
         reasons[list(part.faults)] = list(part.faults.values())

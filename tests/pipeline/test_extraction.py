@@ -124,7 +124,7 @@ def test_a_fatal_file_loses_no_finished_work(folder, opened, tmp_path):
     assert not list(tmp_path.glob("out*"))
     opened.clear()
     extract_features(folder, "energy", output=tmp_path / "out.csv", keep_going=True, jobs=1)
-    assert opened == [("nan.wav", "energy")]
+    assert opened == []  # the others come from the cache, and that one fails as it is read
     assert (len(read_table(tmp_path / "out.csv")), len(read_table(tmp_path / "out.skipped.csv"))) == (6, 1)
 
 

@@ -1,0 +1,1 @@
+"""The stop detector against hand marks, and the fitting of its weights."""

@@ -1,0 +1,58 @@
+"""The stop detector against hand marks. A stop that it skips counts as a miss.
+
+python -m cochlearn.benchmarks.stops $COCHLEARN_DATA/speech [--tuning]
+"""
+
+import argparse
+from math import isnan, nan
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...corpora.stops.detector import find_stop
+from .marks import CONDITIONS, Marked, heard_in, marked
+
+
+def score(token: Marked) -> dict[str, float]:
+    """Whether each measure of a token is right, and how certain the detector was."""
+    stop = find_stop(token.x, token.fs, token.start, token.end, alone=token.group == "deepvot")
+    if isnan(token.burst):
+        return {"listed": stop is None}
+    burst, vot = (stop.burst, stop.vot) if stop else (nan, nan)
+    if token.group == "deepvot":
+        return {"sign of VOT": vot * (token.voicing - token.burst) > 0}
+    if token.group == "emodb voiced":  # its prevoicing is not marked
+        return {"burst": abs(burst - token.burst) <= 0.005}
+    return {
+        "burst": abs(burst - token.burst) <= 0.005,
+        "VOT": abs(vot - (token.voicing - token.burst)) <= 0.005,
+        "certainty": stop.burst_certainty * stop.voicing_certainty if stop else 0.0,
+    }
+
+
+def main() -> None:
+    """Print the percentage that is right, for each half and condition."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("speech", type=Path)
+    parser.add_argument("--tuning", action="store_true", help="leave the held-out half unseen")
+    arguments, rng = parser.parse_args(), np.random.default_rng(0)
+    tokens = [each for each in marked(arguments.speech) if each.tuning or not arguments.tuning]
+    rows = pd.DataFrame(
+        {"set": each.group, "half": "tuning" if each.tuning else "held out", "condition": condition}
+        | score(heard_in(each, condition, rng))
+        for condition in CONDITIONS
+        for each in tokens
+    )
+    long = rows.drop(columns="certainty").melt(["set", "half", "condition"], var_name="measure").dropna()
+    right = (100 * long["value"].astype(float)).groupby([long[name] for name in long.columns[:4]])
+    print(right.mean().unstack(["half", "condition"]).sort_index(axis=1).round(1).to_string())
+    recorded = rows[rows["condition"] == "recorded"]
+    print(pd.crosstab(recorded["set"], recorded["half"]).to_string())
+    timed = recorded.dropna(subset="VOT")
+    quarter = pd.qcut(timed["certainty"], 4, labels=["least certain", "second", "third", "most certain"])
+    print((100 * timed["VOT"].astype(float)).groupby([timed["half"], quarter]).mean().unstack().round().to_string())
+
+
+if __name__ == "__main__":
+    main()

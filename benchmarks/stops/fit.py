@@ -1,0 +1,83 @@
+"""Fit the stop detector's weights to the tuning half, and print them as corpora/stops/weights.py.
+
+python -m cochlearn.benchmarks.stops.fit $COCHLEARN_DATA/speech
+"""
+
+import json
+import sys
+from math import isnan
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+from ...corpora.stops.cues import Cues, burst_cues, voicing_cues
+from ...corpora.stops.detector import AFTER, BEFORE
+from ...corpora.stops.tracks import analyse
+from ...runtime.types import Floats
+from .marks import CONDITIONS, heard_in, marked
+
+_RIDGE = 1.5
+_WEIGHTS = {"autovot": 3.0, "deepvot": 2.0, "emodb no stop": 0.5}  # so that German does not drown English
+
+
+class Choice(NamedTuple):
+    """The times that one landmark may have. The last is that of having none."""
+
+    names: list[str]
+    cues: Floats  # (times, names)
+    credit: Floats  # from 0 to 1, for choosing each
+    weight: float
+
+
+def _choice(found: tuple[range, Cues], mark: float, spread: float, weight: float) -> Choice:
+    where, cues = found
+    rows = np.vstack([np.array([*cues.values()]).T[where], np.zeros(len(cues))])
+    credit = np.nan_to_num(np.exp(-0.5 * ((np.array(where) - mark) / spread) ** 2))
+    return Choice(list(cues), rows, np.append(credit, isnan(mark)) + 1e-3, weight)  # a mark can be wrong
+
+
+def _fit(choices: list[Choice], may_lack: bool) -> dict[str, float]:
+    """A conditional logit: the weights under which the hand marks are the most probable times."""
+    keep = slice(None if may_lack else -1)
+    cues = np.vstack([each.cues[keep] for each in choices])
+    credit = np.concatenate([each.credit[keep] for each in choices])
+    owner = np.repeat(np.arange(len(choices)), [len(each.credit[keep]) for each in choices])
+    counts = np.array([each.weight for each in choices])
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        chance = np.exp(cues @ weights)
+        chance /= np.bincount(owner, chance)[owner]
+        earned = np.bincount(owner, chance * credit)
+        slope = (counts[owner] * chance * (1 - credit / earned[owner])) @ cues
+        return _RIDGE * weights @ weights / 2 - counts @ np.log(earned), _RIDGE * weights + slope
+
+    best = minimize(loss, np.zeros(cues.shape[1]), jac=True, method="L-BFGS-B", tol=1e-7).x
+    return dict(zip(choices[0].names, best.round(2).tolist(), strict=True))
+
+
+def main(speech: Path) -> None:
+    """Each condition has other errors in its boundaries."""
+    bursts, onsets, rng = [], [], np.random.default_rng(0)
+    for seed, condition in enumerate(CONDITIONS, 1):
+        for token in (heard_in(each, condition, rng) for each in marked(speech, seed) if each.tuning):
+            origin, weight = round(max(token.start - BEFORE, 0), 2), _WEIGHTS.get(token.group, 1.0)
+            tracks = analyse(token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs)
+            start, end, burst, voicing = 1000 * (
+                np.array([token.start, token.end, token.burst, token.voicing]) - origin
+            )
+            found = burst_cues(tracks, round(start), round(end))
+            if voicing < burst:  # deepvot marks the vowel of a prevoiced stop, a little after its burst
+                bursts.append(_choice(found, burst - 5, 5, weight))
+            else:
+                bursts.append(_choice(found, burst, 1.5, weight))
+            if voicing > burst and token.group != "deepvot":  # its voicing is marked about a period later
+                onsets.append(_choice(voicing_cues(tracks, round(burst), round(end)), voicing, 2.5, weight))
+    print('"""The weight of each cue, as benchmarks/stops/fit.py prints them."""\n')
+    for name, weights in {"BURST": _fit(bursts, True), "VOICING": _fit(onsets, False)}.items():
+        print(f"{name} = {json.dumps(weights, indent=4)[:-2]},\n}}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""Measure stops: the burst and the onset of voicing, from rough boundaries."""

@@ -10,13 +10,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ...auditory.sound import Clip
 from ...corpora.stops.detector import find_stop
 from .marks import CONDITIONS, Marked, heard_in, marked
 
 
 def score(token: Marked) -> dict[str, float]:
     """Whether each measure of a token is right, and how certain the detector was."""
-    stop = find_stop(token.x, token.fs, token.start, token.end, alone=token.group == "deepvot")
+    stop = find_stop(Clip(token.x, token.fs), token.start, token.end, alone=token.group == "deepvot")
     if isnan(token.burst):
         return {"listed": stop is None}
     burst, vot = (stop.burst, stop.vot) if stop else (nan, nan)

@@ -1,13 +1,12 @@
-"""Find a stop's burst and the onset of voicing, from rough boundaries. Arrays in, times out."""
+"""Find a stop's burst and the onset of voicing, from rough boundaries."""
 
 from collections.abc import Mapping
 from math import isnan, nan
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...runtime.types import Floats
-from .cues import Cues, burst_cues, voicing_cues, vowel_like
+from .cues import EARLIEST_BURST, Cues, burst_cues, voicing_cues, vowel_like
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING
 
@@ -19,6 +18,16 @@ LONGEST = 0.8  # seconds at a token's end that are searched
 _LEAST_RATE = 6000  # below this there is little of a burst
 _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start may take in
 _RELEASED = 0.25  # the least probability of a burst: whoever asks expects a stop there
+
+
+class Audio(Protocol):
+    """An open recording, or an array that stands in for one."""
+
+    @property
+    def fs(self) -> float: ...
+    @property
+    def frames(self) -> int: ...
+    def read(self, first: int, last: int, /) -> np.ndarray: ...
 
 
 class Stop(NamedTuple):
@@ -96,23 +105,24 @@ def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
     inside = slice(max(first, start), last)
     if last - inside.start < 15 or np.median(mean(tracks.periodic, -10, 0)[inside]) < 0.75:
         return nan
-    formants = mean(tracks.mid, -4, 5)
-    muffled = formants[max(first - 10, 0) : first + 25].max() < formants[burst : burst + 80].max() - 10
-    if muffled and first > start - _ROUGHEST:
+    # A voice bar of its own has no formants, and nor has the silence that it rises from.
+    formants = mean(np.maximum(tracks.mid, tracks.high), -4, 5)
+    earlier = formants[max(first - (0 if first >= start else 30), 0) : max(last - 15, first + 1)]
+    if first > start - _ROUGHEST and earlier.max() < formants[burst : burst + 80].max() - 20:
         return first + float(np.argmax(bar[first:last] > np.median(bar[first:last]) - 6))
     strong = last == burst - 4 and bar[max(last - 15, 0) : last].mean() > -12
     return start if strong and burst - max(start, _closure_start(tracks, burst)) >= 40 else nan
 
 
-def find_stop(x: Floats, fs: float, start: float, end: float, *, alone: bool = False) -> Stop | None:
+def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) -> Stop | None:
     """The landmarks of the stop that a token is or ends in, or None if there is no burst.
 
-    Times are seconds into `x`. If the token is known to be the stop `alone`, the stop starts where it does.
+    If the token is known to be the stop `alone`, the stop starts where it does.
     """
-    if fs < _LEAST_RATE:
+    if (fs := audio.fs) < _LEAST_RATE:
         raise ValueError(f"a sample rate of {fs:g} Hz is too low to find bursts; {_LEAST_RATE} Hz is needed")
-    skip = int(max(max(start, end - LONGEST) - BEFORE, 0) * fs)
-    x, origin = x[skip : round((end + AFTER) * fs)], skip / fs
+    skip = min(int(max(max(start, end - LONGEST) - BEFORE, 0) * fs), audio.frames)
+    x, origin = audio.read(skip, min(round((end + AFTER) * fs), audio.frames)), skip / fs
     if len(x) < 0.03 * fs or x.min() == x.max():
         return None
     tracks = analyse(x, fs)
@@ -127,7 +137,8 @@ def find_stop(x: Floats, fs: float, start: float, end: float, *, alone: bool = F
     at = round(burst.time)
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
-        first, start = closed, origin + closed / 1000
+        first = max(closed, first - EARLIEST_BURST - 5)
+        start = origin + first / 1000
     voicing = _voicing(tracks, at, last) if at + 3 < len(tracks) else None
     lead = _prevoicing(tracks, first, at, voicing.time - at if voicing else 0)
     return Stop(

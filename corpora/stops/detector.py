@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from ..formats.audio import AudioError
 from .cues import EARLIEST_BURST, Cues, burst_cues, voicing_cues, vowel_like
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING
@@ -74,6 +75,13 @@ def _after_last_vowel(tracks: Tracks, start: int, end: int) -> int:
     return max(ends[-1] - 20, start) if ends else start
 
 
+def _stands_out(tracks: Tracks, burst: int) -> bool:
+    """Whether some band rises above all that came just before. In a steady sound, weak cues can add up."""
+    bands = np.array([tracks.mid, tracks.high, tracks.top])
+    rise = bands[:, burst - 1 : burst + 8].max(axis=1) - bands[:, max(burst - 15, 0) : burst - 2].max(axis=1)
+    return rise.max() >= 5
+
+
 def _closure_start(tracks: Tracks, burst: int) -> int:
     """Where the level above the voice bar last fell halfway from the sound before to the closure."""
     level = peak(np.maximum(tracks.mid, tracks.high), -3, 4)[: max(burst - 4, 1)]
@@ -120,10 +128,10 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
     If the token is known to be the stop `alone`, the stop starts where it does.
     """
     if (fs := audio.fs) < _LEAST_RATE:
-        raise ValueError(f"a sample rate of {fs:g} Hz is too low to find bursts; {_LEAST_RATE} Hz is needed")
+        raise AudioError(f"a sample rate of {fs:g} Hz is too low to find bursts; {_LEAST_RATE} Hz is needed")
     skip = min(int(max(max(start, end - LONGEST) - BEFORE, 0) * fs), audio.frames)
     x, origin = audio.read(skip, min(round((end + AFTER) * fs), audio.frames)), skip / fs
-    if len(x) < 0.03 * fs or x.min() == x.max():
+    if len(x) < 0.03 * fs or start * fs >= audio.frames or x.min() == x.max():
         return None
     tracks = analyse(x, fs)
     first = round(1000 * (max(start, end - LONGEST) - origin))
@@ -132,9 +140,9 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
         *burst_cues(tracks, first if alone else _after_last_vowel(tracks, first, last), last), BURST
     )
     released = 1 / (1 + np.exp(-burst.odds))
-    if released < _RELEASED:
-        return None
     at = round(burst.time)
+    if released < _RELEASED or not _stands_out(tracks, at):
+        return None
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
         first = max(closed, first - EARLIEST_BURST - 5)

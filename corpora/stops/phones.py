@@ -61,23 +61,28 @@ class Phones(list[Phone]):
     """Those of the tier that `segment` wrote, if there is one, and otherwise those of the phones tier."""
 
     def __init__(self, tiers: Sequence[Tier], speaker: str = "", stops: Collection[str] = ()) -> None:
-        self.tier = find_tier(tiers, "phones", speaker)
+        self.annotation, self.tier = tiers, find_tier(tiers, "phones", speaker)
         rough, corrected = _grouped(_spoken(self.tier)), _own(tiers, SPLIT_TIER, self.tier)
         super().__init__(_grouped(_spoken(corrected)) if corrected else rough)
         self.alphabet = Alphabet.of((each.label for each in self), stops)
-        self.marks_closures = any(each.stop for each in rough)  # as TIMIT does
+        # A corpus that marks closures itself, as TIMIT does, is left as it is.
+        marked = sum(each.stop is not None for each in rough)
+        self.marks_closures = 0 < marked >= sum(self._is_plain_stop(each) for each in rough)
         # Tokens have the boundaries of the phones tier, which a long release can leave far behind.
         self.rough = rough if len(rough) == len(self) else self
         self._middles = [(each.start + each.end) / 2 for each in self.rough]
         leads = _spoken(_own(tiers, PREVOICING_TIER, self.tier))
         middles = [(each.start + each.end) / 2 for each in leads]
         for n, phone in enumerate(self):
-            phone.pending = not (phone.stop or phone.fault) and self.alphabet.is_stop(phone.label)
-            if phone.stop and (k := bisect_left(middles, phone.stop.burst) - 1) >= 0:
-                if leads[k].end > phone.start + TOUCHING:
-                    phone.stop = phone.stop._replace(prevoicing=leads[k].start)
+            phone.pending = self._is_plain_stop(phone) and not self.marks_closures
+            k = bisect_left(middles, phone.stop.burst) if phone.stop else 0
+            if phone.stop and k and leads[k - 1].end > phone.start + TOUCHING:
+                phone.stop = phone.stop._replace(prevoicing=leads[k - 1].start)
             if phone.stop and not corrected and not self.voicing_may_follow(n):
                 phone.stop = phone.stop._replace(voicing=nan)
+
+    def _is_plain_stop(self, phone: Phone) -> bool:
+        return not (phone.stop or phone.fault) and self.alphabet.is_stop(phone.label)
 
     def inside(self, start: float, end: float) -> range:
         """The phones whose middle lies between two times, which are NaN for an edge of the recording."""

@@ -1,0 +1,178 @@
+"""Split the stops of a token table, and find the stop that each token ends in."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import partial
+from math import isnan
+from typing import NamedTuple
+
+import pandas as pd
+
+from ...runtime.options import Run
+from ..annotations import annotation_of
+from ..formats.audio import Recording
+from ..intervals import phone_and_stress
+from ..recordings import Request, file_statuses, requests, text_column, token_times, visit_recordings
+from .detector import Stop
+from .phones import TOUCHING, Phones
+from .symbols import NOISE, RELEASE
+
+SPLIT_MS = "split_ms"
+"""The column that holds the milliseconds of each segment in `phones`, for tokens whose stops were split."""
+
+_NO_ANNOTATION = "no annotation to find its stops in; align its transcript with `cochlearn align`"
+_NEAR = 0.04  # seconds from a token's rough end to the stop that it ends in
+
+Owner = tuple[str, str]  # an annotation and a speaker
+
+
+class Splitting(NamedTuple):
+    """Which stops to split, and how many segments a token keeps."""
+
+    stops: Collection[str] = ()  # in place of the known ones
+    count: int | None = None
+    last_only: bool = False  # only a token's last phone, which must be a stop
+
+
+class Split(NamedTuple):
+    """The columns of a token whose stops have been split."""
+
+    start: float
+    end: float
+    phones: str
+    split_ms: str
+    stress: str
+    next_phone: str
+
+
+def owners(tokens: pd.DataFrame) -> list[Owner]:
+    """What leads from each token's recording to its phones."""
+    return list(zip(text_column(tokens, "annotation"), text_column(tokens, "speaker"), strict=True))
+
+
+def by_owner(path: str, owned: list[Owner], stops: Collection[str]) -> Iterator[tuple[list[int], Phones | str]]:
+    """The positions of each speaker's tokens in one recording, with the phones or why there are none."""
+    groups: dict[Owner, list[int]] = defaultdict(list)
+    for position, owner in enumerate(owned):
+        groups[owner].append(position)
+    for (annotation, speaker), positions in groups.items():
+        try:
+            tiers = annotation_of(path, annotation)
+            found = Phones(tiers, speaker, stops) if tiers else _NO_ANNOTATION
+        except ValueError as error:
+            found = str(error)
+        yield positions, found
+
+
+def wanted_phones(phones: Phones, span: tuple[float, float], how: Splitting) -> range:
+    """The phones of a token, as far as it takes to make up the count of segments."""
+    inside, total = phones.inside(*span), 0
+    for n in inside if how.count else ():
+        total += 2 if phones[n].pending or phones[n].fault else len(phones[n].segments)
+        if how.count and total >= how.count:
+            return range(inside.start, n + 1)
+    return inside
+
+
+def _split_token(phones: Phones, inside: range, span: tuple[float, float], how: Splitting) -> Split | str:
+    if not inside:
+        return "it holds no phone"
+    first, last = phones.rough[inside[0]], phones.rough[inside[-1]]
+    if how.last_only and not (phones[inside[-1]].stop or phones[inside[-1]].fault):
+        return f"its last phone, {last.label!r}, is no stop"
+    segments = []
+    for n in inside:
+        phone = phones[n]
+        if how.last_only and n != inside[-1]:
+            segments.append((phone.segments[0].start, phone.segments[-1].end, phone.label))
+        elif phone.fault:
+            return f"its {phone.label!r} cannot be split: {phone.fault}"
+        else:
+            segments += phone.segments
+    if how.count and len(segments) < how.count:
+        return f"it has {len(segments)} segments, fewer than {how.count}"
+    after = phones.neighbour(inside[-1], 1)
+    following = [label for _, _, label in segments[how.count or len(segments) :]] + [after.label if after else ""]
+    starts, ends, labels = zip(*segments[: how.count], strict=True)
+    return Split(
+        starts[0] if how.count or abs(span[0] - first.start) < TOUCHING else span[0],
+        ends[-1] if how.count or abs(span[1] - last.end) < TOUCHING else span[1],
+        " ".join(label.replace(" ", "_") for label in labels),
+        " ".join(f"{1000 * (end - start):.7g}" for start, end in zip(starts, ends, strict=True)),
+        "".join(phone_and_stress(label)[1] for label in labels),
+        following[0],
+    )
+
+
+def _split_recording(how: Splitting, audio: Recording, request: Request, owned: list[Owner]) -> list[Split | str]:
+    found: list[Split | str] = [""] * len(owned)
+    for positions, phones in by_owner(request.path, owned, how.stops):
+        if isinstance(phones, str):
+            for position in positions:
+                found[position] = phones
+            continue
+        ranges = [wanted_phones(phones, request.times[position], how) for position in positions]
+        # The release of a stop just before a token decides where the token starts.
+        reach = [range(max(each.start - 1, 0), each.stop) for each in ranges if each]
+        phones.split(audio, (n for each in reach for n in each))
+        for position, inside in zip(positions, ranges, strict=True):
+            found[position] = _split_token(phones, inside, request.times[position], how)
+    return found
+
+
+def split_tokens(tokens: pd.DataFrame, how: Splitting) -> tuple[pd.DataFrame, list[str]]:
+    """The tokens with their measured edges and segments, and for each a blank or why it has none."""
+    wanted, owned, run = requests(tokens), owners(tokens), Run(jobs=1, keep_going=True)
+    jobs = [(request, [owned[row] for row in request.rows]) for request in wanted]
+    found: list[Split | str] = [""] * len(tokens)
+    work = partial(_split_recording, how)
+    for visits in visit_recordings(work, jobs, file_statuses(wanted, run), run, "Splitting stops"):
+        for visit in visits:
+            for position, row in enumerate(visit.request.rows):
+                found[row] = visit.value[position] if visit.value else visit.fault
+    rows = [
+        each if isinstance(each, Split) else Split(*span, "", "", "", "")
+        for each, span in zip(found, token_times(tokens), strict=True)
+    ]
+    columns = pd.DataFrame(rows, tokens.index, list(Split._fields))
+    if not how.count:  # the token has the phones that it had
+        columns = columns.drop(columns=["stress", "next_phone"])
+    return tokens.assign(**columns), [each if isinstance(each, str) else "" for each in found]
+
+
+def _last_stop(phones: Phones, start: float, end: float) -> Stop | str | tuple[float, float]:
+    inside = phones.inside(start, end)
+    own = bool(inside) and abs(phones.rough[inside[-1]].end - end) < TOUCHING
+    if own and any(abs(phones.rough[n].start - start) < TOUCHING for n in inside):
+        phone = phones[n := inside[-1]]  # the token was made from these phones
+        if phone.stop or phone.fault:
+            return phone.stop or phone.fault
+        if phones.alphabet.is_no_stop(phone.label):
+            return f"its last phone, {phone.label!r}, is no stop"
+        if not phones.voicing_may_follow(n):
+            return f"{phones[n + 1].label!r} follows its stop, so it has no VOT"
+        return phone.start, phone.end
+    for n in reversed(phones.inside(start - 2 * _NEAR, end + 2 * _NEAR)):
+        phone = phones[n]
+        near = isnan(end) or (phone.start < end <= phone.end + _NEAR and not phone.end < start + TOUCHING)
+        if near and phone.stop and not phone.stop.burst > end + _NEAR:
+            return phone.stop
+    return start, end
+
+
+def last_stops(tokens: pd.DataFrame) -> list[Stop | str | tuple[float, float]]:
+    """What the annotation says of the stop that each token ends in.
+
+    That is its marked landmarks, or why it has none, or else the rough boundaries to measure it from.
+    """
+    spans, owned = token_times(tokens), owners(tokens)
+    for row, (labels, lengths) in enumerate(zip(*(text_column(tokens, n) for n in ("phones", SPLIT_MS)), strict=True)):
+        if lengths and labels.endswith((RELEASE, NOISE)) and not isnan(end := spans[row][1]):
+            spans[row] = end - sum(map(float, lengths.split()[-2:])) / 1000, end
+    found: list[Stop | str | tuple[float, float]] = list(spans)
+    for request in requests(tokens):
+        for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
+            for row in (request.rows[position] for position in positions):
+                if isinstance(phones, Phones):
+                    found[row] = _last_stop(phones, *spans[row])
+    return found

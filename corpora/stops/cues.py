@@ -70,10 +70,10 @@ def burst_cues(tracks: Tracks, start: int, end: int) -> tuple[range, Cues]:
 def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
     """Where voicing may begin after a burst, and its cues: periodic low frequencies take over from noise.
 
-    The rough end only limits the search, since each aligner has a bias of its own there.
+    The rough end counts only against times far from it, since each aligner has a bias of its own there.
     """
     where = range(burst + 2, min(max(end, burst) + LATEST_VOICING, len(tracks)))
-    vowel, cues = slice(burst, max(end, burst) + 60), {}
+    times, vowel, cues = np.arange(len(tracks)), slice(burst, max(end, burst) + 60), {}
 
     def passed(amount: Floats) -> Floats:
         """How much of it lies between the burst and each time."""
@@ -99,6 +99,8 @@ def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
             f"{name} now": mean(track, 0, 4),
             f"{name} after": mean(track, 4, 18),
         }
+    # A token may take in the vowel, which is no reason to put the voicing later.
+    reached = min(end, burst + int(np.searchsorted(np.cumsum(vowel_like(tracks)[burst:]), 15)))
     return where, cues | {
         "tilt jump": _soft(mean(tilt, 0, 4) - mean(tilt, -4, 0), 10),
         "tilt before": _soft(mean(tilt, -6, 0), 20),
@@ -107,5 +109,7 @@ def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
         "loudness passed": passed(_ramp(low - low[vowel].max(), -12, -4)),
         "periodicity passed": passed(_ramp(tracks.periodic, 0.7, 0.9)),
         "share passed": passed(share**2),
-        "just released": np.exp(-np.maximum(np.arange(len(tracks)) - burst, 0) / 5),
+        "just released": np.exp(-np.maximum(times - burst, 0) / 5),
+        "early": _ramp(reached - times, 15, 45),
+        "late": _ramp(times - end, 30, 70),
     }

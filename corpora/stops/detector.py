@@ -111,7 +111,7 @@ def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
         return nan
     first, last = runs[-1]
     inside = slice(max(first, start), last)
-    if last - inside.start < 15 or np.median(mean(tracks.periodic, -10, 0)[inside]) < 0.75:
+    if last - inside.start < 15 or np.median(mean(tracks.periodic, -10, 0)[inside]) < 0.55:
         return nan
     # A voice bar of its own has no formants, and nor has the silence that it rises from.
     formants = mean(np.maximum(tracks.mid, tracks.high), -4, 5)

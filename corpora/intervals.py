@@ -59,7 +59,7 @@ _tidy = lru_cache(maxsize=2**16)(tidy)
 
 
 @lru_cache(maxsize=2**12)
-def _phone_and_stress(label: str) -> tuple[str, str]:
+def phone_and_stress(label: str) -> tuple[str, str]:
     """Split ARPAbet's stress digit, or the IPA's stress mark, from a phone."""
     if match := _STRESS_DIGIT.fullmatch(label):
         return match[1], match[2]
@@ -124,7 +124,7 @@ def _tokens(tiers: Sequence[Tier], tier: Tier, role: str, wanted: Wanted) -> Ite
         if phones is None:
             yield Token(start, end, speaker, label, word)
         elif phones is own:
-            phone, stress = _phone_and_stress(label)
+            phone, stress = phone_and_stress(label)
             yield Token(start, end, speaker, label, word, phone, None, stress, *own.neighbours(n, n + 1))
         else:
             first, last = phones.inside(start, end)
@@ -136,7 +136,7 @@ def _tokens(tiers: Sequence[Tier], tier: Tier, role: str, wanted: Wanted) -> Ite
                 last = first + count
                 start, end = phones.starts[first], phones.ends[last - 1]
             inner = phones.labels[first:last]
-            stress = "".join([_phone_and_stress(phone)[1] for phone in inner])
+            stress = "".join([phone_and_stress(phone)[1] for phone in inner])
             sides = phones.neighbours(first, last) if inner else ("", "")
             yield Token(start, end, speaker, label, word, None, " ".join(inner), stress, *sides)
 

@@ -1,11 +1,11 @@
 """The options that choose tokens."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..runtime import StrPath
-from ..runtime.options import listed, option
+from ..runtime.options import Names, listed, option
 from .text import fold
 
 Channels = int | Mapping[str, int]
@@ -50,6 +50,10 @@ class Selection:
         A folder of annotations that is laid out like the folder of recordings.
     word_tier, phone_tier : str, optional
         The tiers that hold the words and the phones, by name or number, if they have no usual name.
+    split_stops : bool
+        Count each stop as two segments, its closure and its release, which are found in the audio.
+    stops : str or list of str, optional
+        The labels to split, in place of the stops of ARPAbet, the IPA and SAMPA. Implies `split_stops`.
 
     Examples
     --------
@@ -90,6 +94,12 @@ class Selection:
     )
     word_tier: str | None = option(None, "The tier of words, if its name is unusual.", str, metavar="NAME")
     phone_tier: str | None = option(None, "The tier of phones, if its name is unusual.", str, metavar="NAME")
+    split_stops: bool = option(
+        False, "Count each stop as two segments, closure and release.", bool, "--split-stops"
+    )
+    stops: Names = option(
+        None, "Split these labels, in place of the known stops.", list[str], metavar="P,T,K", convert=listed
+    )
 
     def __post_init__(self) -> None:
         if self.phones is not None and self.phones < 1:
@@ -99,6 +109,16 @@ class Selection:
     def given(self) -> dict[str, object]:
         """The options that are not at their defaults."""
         return {name: value for name, value in vars(self).items() if value is not getattr(Selection, name)}
+
+    @property
+    def splits(self) -> bool:
+        """Whether stops are to be split."""
+        return self.split_stops or bool(self.stops)
+
+    def unsplit(self) -> "Selection":
+        """The tokens to split, which are whole words until it is known how many segments their phones make."""
+        tier = "words" if self.tier is None and self.phones else self.tier
+        return replace(self, tier=tier, phones=None, split_stops=False, stops=None)
 
     def channel_of(self, speaker: str) -> int | None:
         """The channel given for this speaker, or else for all."""

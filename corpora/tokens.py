@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..runtime import StrPath
-from ..runtime.options import takes_options
+from ..runtime.options import listed, takes_options
 from ..runtime.skipped import none_skipped
 from ..runtime.tables import as_text
 from ..runtime.wording import cause, listing
@@ -22,8 +22,9 @@ from .joins import add_columns, join_table, name_fields, read_words
 from .recordings import text_column, token_times
 from .selection import Selection
 from .sources import Account, candidates, read_source
+from .stops.columns import SPLIT_MS
 from .text import fold
-from .tiers import TierNames, with_roles
+from .tiers import TierNames, role_of, with_roles
 
 MAX_TOKENS = 20_000_000
 
@@ -147,6 +148,24 @@ def _no_tokens(name: StrPath, why: str, skipped: pd.DataFrame) -> NoTokensError:
     return NoTokensError(f"{name}: no tokens: {why}", skipped)
 
 
+def _split(source: StrPath | pd.DataFrame | Corpus, selection: Selection, name: StrPath) -> Corpus:
+    from .stops.split import Splitting, split_corpus  # only this needs the audio
+
+    if selection.phones and role_of(str(selection.tier)) == "phones":
+        raise ValueError(f"{name}: --phones takes the first phones of a word; give a tier of words")
+    whole = load_corpus(source, selection=selection.unsplit())
+    if "path" not in whole.tokens:
+        raise ValueError(f"{name}: it has no column 'path', so it has no stops to split")
+    if SPLIT_MS in whole.tokens:  # a table of tokens that were split before
+        return whole
+    tokens, skipped = split_corpus(
+        whole.tokens, whole.skipped, Splitting(listed(selection.stops), selection.phones)
+    )
+    if tokens.empty:
+        raise _no_tokens(name, "", skipped)
+    return Corpus(tokens, skipped, whole.inputs)
+
+
 @takes_options
 def load_corpus(
     source: StrPath | pd.DataFrame | Corpus,
@@ -193,17 +212,19 @@ def load_corpus(
     0    0.2  0.5   no
     """
     selection = replace(selection, **Selection(tier, match).given)
+    name = "the table" if isinstance(source, pd.DataFrame | Corpus) else source
+    if selection.splits:
+        return _split(source, selection, name)
     tier, match, words, apart = selection.tier, selection.match, selection.words, selection.annotations
     account = Account()
     if isinstance(source, Corpus):
         if not selection.given:
             return source
         account, source = Account(source.skipped, list(source.inputs)), source.tokens
-    listed = None if words is None else read_words(words)
-    wanted = Wanted("words" if tier is None else str(tier), match, listed, selection.phones)
+    chosen = None if words is None else read_words(words)
+    wanted = Wanted("words" if tier is None else str(tier), match, chosen, selection.phones)
     if isinstance(words, str | os.PathLike):
         account.inputs.append(words)
-    name = "the table" if isinstance(source, pd.DataFrame) else source
     tokens, paired = read_source(source, name, apart, account)
 
     by_tier = tier is not None or selection.phones is not None
@@ -223,6 +244,7 @@ def load_corpus(
         fields, faults = name_fields(tokens["path"], selection.names)
         tokens = account.drop(add_columns(tokens, fields), faults)
     if by_tier:
+        tokens = tokens.drop(columns=SPLIT_MS, errors="ignore")
         tokens = _from_tiers(tokens, candidates(tokens, paired, apart), wanted, account)
     elif apart is not None or (paired and _lie_apart(paired, tokens["path"].tolist())):
         tokens["annotation"] = [first_annotation(files) or "" for files in candidates(tokens, paired, apart)]

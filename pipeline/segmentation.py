@@ -1,7 +1,7 @@
 """`segment`: TextGrids in which each stop is a closure and a release, to correct in Praat."""
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from math import isnan
 from pathlib import Path
@@ -14,7 +14,7 @@ from ..corpora.recordings import Request, file_statuses, requests, visit_recordi
 from ..corpora.stops.phones import Phone
 from ..corpora.stops.split import Owner, Splitting, by_owner, owners, wanted_phones
 from ..runtime import StrPath
-from ..runtime.options import Run, takes_options
+from ..runtime.options import Run, listed, takes_options
 from ..runtime.output import job_for, staged_folder
 from ..runtime.skipped import set_aside
 from ..runtime.tables import write_table
@@ -83,7 +83,9 @@ def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Own
         phones.split(audio, numbers)
         own = {"path": request.path, "speaker": phones.tier.speaker or owned[positions[0]][1]}
         own |= {"channel": request.channel} if request.channel else {}
-        found.stops += [own | _row(phones[n], phones.rough[n]) for n in numbers if phones[n].stop or phones[n].fault]
+        found.stops += [
+            own | _row(phones[n], phones.rough[n]) for n in numbers if phones[n].stop or phones[n].fault
+        ]
         found.tiers, found.added = list(phones.annotation), found.added + phones.tiers()
     return found
 
@@ -91,7 +93,9 @@ def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Own
 def _names(paths: list[str], source: object) -> dict[str, str]:
     """A TextGrid for each recording, in folders like the source's, so that `--annotations` finds it."""
     is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)
-    root = os.path.commonpath([*map(os.path.dirname, paths), *([os.path.abspath(str(source))] if is_folder else [])])
+    root = os.path.commonpath(
+        [*map(os.path.dirname, paths), *([os.path.abspath(str(source))] if is_folder else [])]
+    )
     return {path: os.path.splitext(os.path.relpath(path, root))[0] + ".TextGrid" for path in paths}
 
 
@@ -99,7 +103,9 @@ def _write(folder: Path, grids: dict[str, _Found], stops: pd.DataFrame, skipped:
     for name, found in grids.items():
         added = {tier.name: tier for tier in found.added}
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_textgrid([*(tier for tier in found.tiers if tier.name not in added), *added.values()], folder / name)
+        write_textgrid(
+            [*(tier for tier in found.tiers if tier.name not in added), *added.values()], folder / name
+        )
     write_table(stops, folder / "stops.csv")
     if len(skipped):
         write_table(skipped, folder / "skipped.csv")
@@ -138,9 +144,8 @@ def segment(
     >>> segment("corpus", "split", match="^mist", jobs=1).stops["phone"].unique().tolist()
     ['t']
     """
-    how = Splitting(selection.stops, selection.phones)
-    whole = replace(selection, split_stops=False, stops=(), phones=None)
-    corpus = load_corpus(source, selection=replace(whole, tier=selection.tier or "words") if how.count else whole)
+    how = Splitting(listed(selection.stops), selection.phones)
+    corpus = load_corpus(source, selection=selection.unsplit())
     wanted, owned = requests(corpus.tokens), owners(corpus.tokens)
     statuses, names = file_statuses(wanted, run), _names([each.path for each in wanted], source)
     inputs = [*corpus.inputs, *names, *source_folders(source, selection)]

@@ -52,7 +52,14 @@ def main() -> None:
     print(pd.crosstab(recorded["set"], recorded["half"]).to_string())
     timed = recorded.dropna(subset="VOT")
     quarter = pd.qcut(timed["certainty"], 4, labels=["least certain", "second", "third", "most certain"])
-    print((100 * timed["VOT"].astype(float)).groupby([timed["half"], quarter]).mean().unstack().round().to_string())
+    print(
+        (100 * timed["VOT"].astype(float))
+        .groupby([timed["half"], quarter])
+        .mean()
+        .unstack()
+        .round()
+        .to_string()
+    )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from ...runtime.types import Floats
 from .marks import CONDITIONS, heard_in, marked
 
 _RIDGE = 1.5
-_WEIGHTS = {"autovot": 3.0, "deepvot": 2.0, "emodb no stop": 0.5}  # so that German does not drown English
+_WEIGHTS = {"autovot": 4.0, "emodb no stop": 0.5}  # so that German does not drown English
 
 
 class Choice(NamedTuple):
@@ -63,7 +63,9 @@ def main(speech: Path) -> None:
     for seed, condition in enumerate(CONDITIONS, 1):
         for token in (heard_in(each, condition, rng) for each in marked(speech, seed) if each.tuning):
             origin, weight = round(max(token.start - BEFORE, 0), 2), _WEIGHTS.get(token.group, 1.0)
-            tracks = analyse(token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs)
+            tracks = analyse(
+                token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs
+            )
             start, end, burst, voicing = 1000 * (
                 np.array([token.start, token.end, token.burst, token.voicing]) - origin
             )
@@ -72,7 +74,9 @@ def main(speech: Path) -> None:
                 bursts.append(_choice(found, burst - 5, 5, weight))
             else:
                 bursts.append(_choice(found, burst, 1.5, weight))
-            if voicing > burst and token.group != "deepvot":  # its voicing is marked about a period later
+            if token.group == "deepvot":  # and its voicing is marked about a period later than the others'
+                voicing -= 5
+            if voicing > burst:
                 onsets.append(_choice(voicing_cues(tracks, round(burst), round(end)), voicing, 2.5, weight))
     print('"""The weight of each cue, as benchmarks/stops/fit.py prints them."""\n')
     for name, weights in {"BURST": _fit(bursts, True), "VOICING": _fit(onsets, False)}.items():

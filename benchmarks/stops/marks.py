@@ -79,7 +79,9 @@ def _deepvot(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
         before, after = (rng.normal(0, 0.001 * x.std(), rng.integers(fs // 5)) for _ in range(2))
         x = np.concatenate([before, x, after])
         marks = [row[name] + len(before) / fs for name in ("vot_start", "vot_end")]
-        yield Marked("deepvot", number % 2 == 0, x, fs, 0, len(x) / fs, *marks[:: int(np.sign(row["vot_ms"]))])
+        yield Marked(
+            "deepvot", number % 2 == 0, x, fs, 0, len(x) / fs, *marks[:: int(np.sign(row["vot_ms"]))]
+        )
 
 
 def marked(speech: Path, seed: int = 0) -> list[Marked]:

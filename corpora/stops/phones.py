@@ -2,15 +2,25 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isnan, nan
 
+from ..intervals import timed
 from ..text import tidy
-from ..tiers import Interval, Tier, find_tier, is_silence
+from ..tiers import Interval, Tier, find_tier
 from .detector import NO_BURST, Audio, Stop, find_stop
-from .symbols import CLOSURE, NOISE, RELEASE, UNRELEASED, Alphabet, closed_by, releases
+from .symbols import (
+    CLOSURE,
+    NOISE,
+    PREVOICING_TIER,
+    RELEASE,
+    SPLIT_TIER,
+    UNRELEASED,
+    Alphabet,
+    closed_by,
+    releases,
+)
 
-SPLIT_TIER, PREVOICING_TIER = "split-stops", "prevoicing"
 TOUCHING = 0.001  # seconds between boundaries that are the same one
 _SHORTEST = 0.005  # seconds that are left of a phone that a release runs into
 _OVERRUN = 0.045  # seconds by which a release may run into a pause and still end in voicing
@@ -34,8 +44,8 @@ def _own(tiers: Sequence[Tier], role: str, phones: Tier) -> Tier | None:
 
 
 def _spoken(tier: Tier | None) -> list[Interval]:
-    intervals = tier.intervals if tier else []
-    return [Interval(a, b, tidy(text)) for a, b, text in intervals if b > a and not is_silence(text)]
+    intervals = replace(timed(tier), holds="phones").spoken() if tier else []
+    return [Interval(start, end, tidy(label)) for start, end, label in intervals if end > start]
 
 
 def _grouped(segments: list[Interval]) -> list[Phone]:
@@ -44,7 +54,12 @@ def _grouped(segments: list[Interval]) -> list[Phone]:
     for segment in segments:
         start, end, label = segment
         last = phones[-1] if phones and start - phones[-1].end < TOUCHING else None
-        if last and len(last.segments) == 1 and closed_by(last.segments[0].label) and releases(label, last.label):
+        if (
+            last
+            and len(last.segments) == 1
+            and closed_by(last.segments[0].label)
+            and releases(label, last.label)
+        ):
             stop = Stop(last.start, start, nan if label.endswith(NOISE) else end, nan)
             phones[-1] = Phone(last.start, end, last.label, [*last.segments, segment], stop=stop)
         elif label.endswith((RELEASE, NOISE)):
@@ -126,7 +141,9 @@ class Phones(list[Phone]):
 
     def _place(self, n: int, stop: Stop) -> None:
         phone, voiced = self[n], not isnan(stop.voicing)
-        start, burst, end = (round(t, 4) for t in (stop.start, stop.burst, stop.voicing if voiced else phone.end))
+        start, burst, end = (
+            round(t, 4) for t in (stop.start, stop.burst, stop.voicing if voiced else phone.end)
+        )
         start = phone.segments[0].start if abs(start - phone.segments[0].start) < 1e-4 else start
         end = end if voiced else phone.end
         phone.segments = [

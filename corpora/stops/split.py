@@ -9,21 +9,20 @@ from typing import NamedTuple
 import pandas as pd
 
 from ...runtime.options import Run
-from ..annotations import annotation_of
+from ...runtime.skipped import set_aside
+from ..annotations import annotation_of, tier_names
 from ..formats.audio import Recording
 from ..intervals import phone_and_stress
 from ..recordings import Request, file_statuses, requests, text_column, token_times, visit_recordings
+from ..tiers import TierNames
+from .columns import as_columns, split_segments
 from .detector import Stop
 from .phones import TOUCHING, Phones
 from .symbols import NOISE, RELEASE
 
-SPLIT_MS = "split_ms"
-"""The column that holds the milliseconds of each segment in `phones`, for tokens whose stops were split."""
-
-_NO_ANNOTATION = "no annotation to find its stops in; align its transcript with `cochlearn align`"
 _NEAR = 0.04  # seconds from a token's rough end to the stop that it ends in
 
-Owner = tuple[str, str]  # an annotation and a speaker
+Owner = tuple[str, str, TierNames]  # an annotation, a speaker, and the tiers that the user named
 
 
 class Splitting(NamedTuple):
@@ -47,18 +46,23 @@ class Split(NamedTuple):
 
 def owners(tokens: pd.DataFrame) -> list[Owner]:
     """What leads from each token's recording to its phones."""
-    return list(zip(text_column(tokens, "annotation"), text_column(tokens, "speaker"), strict=True))
+    return list(
+        zip(
+            text_column(tokens, "annotation"), text_column(tokens, "speaker"), tier_names(tokens), strict=True
+        )
+    )
 
 
-def by_owner(path: str, owned: list[Owner], stops: Collection[str]) -> Iterator[tuple[list[int], Phones | str]]:
+def by_owner(
+    path: str, owned: list[Owner], stops: Collection[str]
+) -> Iterator[tuple[list[int], Phones | str]]:
     """The positions of each speaker's tokens in one recording, with the phones or why there are none."""
     groups: dict[Owner, list[int]] = defaultdict(list)
     for position, owner in enumerate(owned):
         groups[owner].append(position)
-    for (annotation, speaker), positions in groups.items():
+    for (annotation, speaker, names), positions in groups.items():
         try:
-            tiers = annotation_of(path, annotation)
-            found = Phones(tiers, speaker, stops) if tiers else _NO_ANNOTATION
+            found = Phones(annotation_of(path, annotation, names, needed=True), speaker, stops)
         except ValueError as error:
             found = str(error)
         yield positions, found
@@ -92,19 +96,22 @@ def _split_token(phones: Phones, inside: range, span: tuple[float, float], how: 
     if how.count and len(segments) < how.count:
         return f"it has {len(segments)} segments, fewer than {how.count}"
     after = phones.neighbour(inside[-1], 1)
-    following = [label for _, _, label in segments[how.count or len(segments) :]] + [after.label if after else ""]
+    following = [label for _, _, label in segments[how.count or len(segments) :]] + [
+        after.label if after else ""
+    ]
     starts, ends, labels = zip(*segments[: how.count], strict=True)
     return Split(
         starts[0] if how.count or abs(span[0] - first.start) < TOUCHING else span[0],
         ends[-1] if how.count or abs(span[1] - last.end) < TOUCHING else span[1],
-        " ".join(label.replace(" ", "_") for label in labels),
-        " ".join(f"{1000 * (end - start):.7g}" for start, end in zip(starts, ends, strict=True)),
+        *as_columns([(label, round(end - start, 9)) for start, end, label in segments[: how.count]]),
         "".join(phone_and_stress(label)[1] for label in labels),
         following[0],
     )
 
 
-def _split_recording(how: Splitting, audio: Recording, request: Request, owned: list[Owner]) -> list[Split | str]:
+def _split_recording(
+    how: Splitting, audio: Recording, request: Request, owned: list[Owner]
+) -> list[Split | str]:
     found: list[Split | str] = [""] * len(owned)
     for positions, phones in by_owner(request.path, owned, how.stops):
         if isinstance(phones, str):
@@ -120,8 +127,10 @@ def _split_recording(how: Splitting, audio: Recording, request: Request, owned: 
     return found
 
 
-def split_tokens(tokens: pd.DataFrame, how: Splitting) -> tuple[pd.DataFrame, list[str]]:
-    """The tokens with their measured edges and segments, and for each a blank or why it has none."""
+def split_corpus(
+    tokens: pd.DataFrame, skipped: pd.DataFrame, how: Splitting
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tokens with their measured edges and segments, and `skipped` with those that have none."""
     wanted, owned, run = requests(tokens), owners(tokens), Run(jobs=1, keep_going=True)
     jobs = [(request, [owned[row] for row in request.rows]) for request in wanted]
     found: list[Split | str] = [""] * len(tokens)
@@ -130,14 +139,11 @@ def split_tokens(tokens: pd.DataFrame, how: Splitting) -> tuple[pd.DataFrame, li
         for visit in visits:
             for position, row in enumerate(visit.request.rows):
                 found[row] = visit.value[position] if visit.value else visit.fault
-    rows = [
-        each if isinstance(each, Split) else Split(*span, "", "", "", "")
-        for each, span in zip(found, token_times(tokens), strict=True)
-    ]
-    columns = pd.DataFrame(rows, tokens.index, list(Split._fields))
+    tokens, skipped = set_aside(tokens, [each if isinstance(each, str) else "" for each in found], skipped)
+    columns = pd.DataFrame([each for each in found if isinstance(each, Split)], columns=list(Split._fields))
     if not how.count:  # the token has the phones that it had
         columns = columns.drop(columns=["stress", "next_phone"])
-    return tokens.assign(**columns), [each if isinstance(each, str) else "" for each in found]
+    return tokens.reset_index(drop=True).assign(**columns), skipped
 
 
 def _last_stop(phones: Phones, start: float, end: float) -> Stop | str | tuple[float, float]:
@@ -166,9 +172,9 @@ def last_stops(tokens: pd.DataFrame) -> list[Stop | str | tuple[float, float]]:
     That is its marked landmarks, or why it has none, or else the rough boundaries to measure it from.
     """
     spans, owned = token_times(tokens), owners(tokens)
-    for row, (labels, lengths) in enumerate(zip(*(text_column(tokens, n) for n in ("phones", SPLIT_MS)), strict=True)):
-        if lengths and labels.endswith((RELEASE, NOISE)) and not isnan(end := spans[row][1]):
-            spans[row] = end - sum(map(float, lengths.split()[-2:])) / 1000, end
+    for row, segments in enumerate(split_segments(tokens)):
+        if segments and segments[-1][0].endswith((RELEASE, NOISE)) and not isnan(end := spans[row][1]):
+            spans[row] = end - sum(seconds for _, seconds in segments[-2:]), end
     found: list[Stop | str | tuple[float, float]] = list(spans)
     for request in requests(tokens):
         for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):

@@ -18,6 +18,7 @@ CLOSURE, RELEASE = "-closure", "-release"
 NOISE = "-noise"
 """A release that no voicing follows."""
 UNRELEASED = "-unreleased"
+SPLIT_TIER, PREVOICING_TIER = "split-stops", "prevoicing"
 
 
 def _letters(label: str) -> str:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isnan
 
@@ -10,17 +11,23 @@ import pandas as pd
 
 from ...corpora import find_tier
 from ...corpora.annotations import annotation_of, tier_names
-from ...corpora.intervals import timed
+from ...corpora.intervals import phone_and_stress, timed
 from ...corpora.recordings import text_column, token_times
+from ...corpora.stops.columns import SPLIT_MS, Segments, split_segments
+from ...corpora.stops.symbols import CLOSURE, SPLIT_TIER
+from ...runtime.tables import as_text
 from ...runtime.types import Floats
 from ..catalogue import FeatureSet
 from ..frames import numbered
 from ..settings import FeatureSettings
 
 
-def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:
-    """For each token, the durations of the segments whose middle it holds, or why there are none."""
-    found: list[list[float] | str] = [""] * len(tokens)
+_MOST_POSITIONS, _MOST_LABELS = 12, 3  # that `positions` shows
+
+
+def _annotated(tokens: pd.DataFrame, tier: str) -> list[Segments | str]:
+    """For each token, the segments whose middle it holds, or why there are none."""
+    found: list[Segments | str] = [""] * len(tokens)
     times, groups = token_times(tokens), {}
     columns = [text_column(tokens, name) for name in ("path", "annotation", "speaker")]
     for row, key in enumerate(zip(*columns, tier_names(tokens), strict=True)):
@@ -29,17 +36,28 @@ def _segments(tokens: pd.DataFrame, tier: str) -> list[list[float] | str]:
         try:
             own = timed(find_tier(annotation_of(audio, named, names, needed=True), tier, speaker))
         except ValueError as error:
+            remedy = "; give --split-stops, so that they are measured" if tier == SPLIT_TIER else ""
             for row in rows:
-                found[row] = str(error)
+                found[row] = f"{error}{remedy}"
             continue
         intervals = (own if own.name else replace(own, holds=tier)).spoken()
-        spoken = sorted(((a + b) / 2, round(b - a, 9)) for a, b, _ in intervals if b > a)
+        spoken = sorted(((a + b) / 2, text, round(b - a, 9)) for a, b, text in intervals if b > a)
         for row in rows:
             start, end = times[row]
             first = 0 if isnan(start) else bisect_left(spoken, (start,))
             inside = spoken[first : None if isnan(end) else bisect_left(spoken, (end,))]
-            found[row] = [length for _, length in inside] or f"tier {tier!r} has no segment in the token"
+            found[row] = [each[1:] for each in inside] or f"tier {tier!r} has no segment in the token"
     return found
+
+
+def _were_split(tokens: pd.DataFrame, settings: FeatureSettings) -> bool:
+    return SPLIT_MS in tokens and "phones" in tokens and settings.segment_tier in (None, "phones", SPLIT_TIER)
+
+
+def _segments(tokens: pd.DataFrame, settings: FeatureSettings) -> list[Segments | str]:
+    if _were_split(tokens, settings):
+        return [each or f"its {SPLIT_MS} does not fit its phones" for each in split_segments(tokens)]
+    return _annotated(tokens, settings.segment_tier or "phones")
 
 
 def durations(
@@ -50,7 +68,7 @@ def durations(
     Pauses are not segments. A token with another number of segments would put its durations in the
     wrong columns, so it is a fault.
     """
-    found = _segments(tokens, settings.segment_tier or "phones")
+    found = _segments(tokens, settings)
     counts = Counter(len(each) for each in found if isinstance(each, list))
     count = settings.n_segments or max(sorted(counts), key=counts.__getitem__, default=1)
     values, faults = np.zeros((len(tokens), count)), {}
@@ -60,8 +78,33 @@ def durations(
         elif len(each) != count:
             faults[row] = f"the token has {len(each)} segments, where {count} are expected"
         else:
-            values[row] = each
+            values[row] = [seconds for _, seconds in each]
+    if _were_split(tokens, settings) and tokens["phones"].str.contains(CLOSURE).any():
+        settings = replace(settings, segment_tier=SPLIT_TIER)  # so that a saved model asks for the same
     return values, faults, replace(settings, n_segments=count)
+
+
+def _shares(labels: Sequence[str]) -> str:
+    counts = Counter(phone_and_stress(label.strip())[0] for label in labels).most_common()
+    shown = [f"{label} {count / len(labels):.0%}" for label, count in counts[:_MOST_LABELS]]
+    if rest := sum(count for _, count in counts[_MOST_LABELS:]):
+        shown.append(f"others {rest / len(labels):.0%}")
+    return ", ".join(shown)
+
+
+def positions(tokens: pd.DataFrame, sets: Iterable[FeatureSet], settings: FeatureSettings) -> tuple[str, ...]:
+    """A sentence on which phones each position held, if all the tokens have the same few segments."""
+    measured = SET in sets
+    rows = [phones.split() for phones in as_text(tokens["phones"])] if "phones" in tokens else []
+    if measured and (settings.segment_tier or {len(row) for row in rows} != {settings.n_segments}):
+        rows = [
+            [label for label, _ in each] for each in _segments(tokens, settings) if isinstance(each, list)
+        ]
+    if len({len(row) for row in rows}) != 1 or not rows[0]:
+        return ()
+    shares = [f"{n}: {_shares(labels)}" for n, labels in enumerate(zip(*rows, strict=True), 1)]
+    more = ["..."] if len(shares) > _MOST_POSITIONS else []
+    return (f"The segments were {'; '.join(shares[:_MOST_POSITIONS] + more)}.",)
 
 
 SET = FeatureSet(

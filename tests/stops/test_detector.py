@@ -103,7 +103,9 @@ def test_the_set_gives_the_values_of_its_version():
 
 
 def test_hand_marks_of_speakers_that_it_was_not_tuned_on(data):
-    tokens = [each for each in marked(data / "speech") if not each.tuning and each.group in ("autovot", "deepvot")]
+    tokens = [
+        each for each in marked(data / "speech") if not each.tuning and each.group in ("autovot", "deepvot")
+    ]
     right = pd.DataFrame(map(score, tokens)).astype(float).mean()
     assert right["burst"] >= 0.97
     assert right["sign of VOT"] >= 0.9

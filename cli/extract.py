@@ -33,6 +33,8 @@ def extract(
     found = pipeline.extract_features(
         source, sets, settings, normalise=by, output=output, selection=selection, run=run
     )
+    for note in found.notes:
+        say(note)
     say(f"Wrote {found.features.shape[1]} features of {len(found.tokens):,} tokens to {output}")
     say_skipped(len(found.skipped), output)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,13 @@ class Extraction:
     settings: FeatureSettings
     sets: Mapping[str, FeatureSet] = field(default_factory=dict)
     inputs: tuple[StrPath, ...] = ()
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on what was measured: which phones each position held, if the tokens have as many each."""
+        from ..features.sets.durations import positions
+
+        return positions(self.tokens, self.sets.values(), self.settings)
 
     def columns(self, sets: str) -> list[str]:
         """The columns of a set, or of several joined by `+`."""

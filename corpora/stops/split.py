@@ -146,6 +146,18 @@ def split_corpus(
     return tokens.reset_index(drop=True).assign(**columns), skipped
 
 
+def end_in_stops(tokens: pd.DataFrame, length: int) -> bool:
+    """Whether most tokens are that many phones, of which the last is a stop that the corpus leaves whole."""
+    owned, votes = owners(tokens), []
+    for request in requests(tokens):
+        for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
+            if isinstance(phones, Phones):
+                for inside in (phones.inside(*request.times[position]) for position in positions):
+                    whole = len(inside) == length and not phones.marks_closures
+                    votes.append(whole and not phones.alphabet.is_no_stop(phones[inside[-1]].label))
+    return 2 * sum(votes) > len(votes)
+
+
 def _last_stop(phones: Phones, start: float, end: float) -> Stop | str | tuple[float, float]:
     inside = phones.inside(start, end)
     own = bool(inside) and abs(phones.rough[inside[-1]].end - end) < TOUCHING

@@ -92,14 +92,20 @@ def _shares(labels: Sequence[str]) -> str:
     return ", ".join(shown)
 
 
+def _listed(tokens: pd.DataFrame) -> list[list[str]]:
+    return [phones.split() for phones in as_text(tokens["phones"])] if "phones" in tokens else []
+
+
+def segment_labels(tokens: pd.DataFrame, settings: FeatureSettings) -> list[list[str]]:
+    """The labels of the segments that were measured. The annotations are read again only if need be."""
+    if not settings.segment_tier and {*map(len, rows := _listed(tokens))} == {settings.n_segments}:
+        return rows
+    return [[label for label, _ in each] for each in _segments(tokens, settings) if isinstance(each, list)]
+
+
 def positions(tokens: pd.DataFrame, sets: Iterable[FeatureSet], settings: FeatureSettings) -> tuple[str, ...]:
-    """A sentence on which phones each position held, if all the tokens have the same few segments."""
-    measured = SET in sets
-    rows = [phones.split() for phones in as_text(tokens["phones"])] if "phones" in tokens else []
-    if measured and (settings.segment_tier or {len(row) for row in rows} != {settings.n_segments}):
-        rows = [
-            [label for label, _ in each] for each in _segments(tokens, settings) if isinstance(each, list)
-        ]
+    """A sentence on which phones each position held, if all the tokens have the same number."""
+    rows = segment_labels(tokens, settings) if SET in sets else _listed(tokens)
     if len({len(row) for row in rows}) != 1 or not rows[0]:
         return ()
     shares = [f"{n}: {_shares(labels)}" for n, labels in enumerate(zip(*rows, strict=True), 1)]

@@ -8,7 +8,12 @@ import pandas as pd
 
 from ....corpora import Corpus, Selection, class_labels, find_column, load_corpus
 from ....corpora.columns import SPEAKER_COLUMNS
+from ....corpora.stops.columns import SPLIT_MS
+from ....corpora.stops.detector import NO_VOICING
+from ....corpora.stops.split import Splitting, end_in_stops, split_corpus
+from ....corpora.stops.symbols import NOISE
 from ....runtime import StrPath
+from ....runtime.options import listed
 from ..common import chosen_column, two_values, usable
 from ..options import Columns
 
@@ -32,6 +37,25 @@ def _listed(data: StrPath, selection: Selection) -> Corpus:
         raise ValueError(f"{error}; {remedy}") from error
 
 
+def _segmented(data: StrPath, selection: Selection) -> Corpus:
+    """The paper's five segments, if the corpus has the stop after [s] as one phone. Others stay as they are.
+
+    Only that stop is split, since the /d/ of dis- is one segment, as the /m/ of mis- is.
+    """
+    five = selection.phones in (None, 5) or (selection.phones == 4 and selection.splits)
+    if not five:
+        return _listed(data, selection)
+    four = replace(selection, phones=selection.phones and 4, split_stops=False, stops=None)
+    corpus = _listed(data, four)
+    if "path" not in corpus.tokens or SPLIT_MS in corpus.tokens or not end_in_stops(corpus.tokens, 4):
+        return corpus if four == selection else _listed(data, selection)
+    tokens, skipped = split_corpus(corpus.tokens, corpus.skipped, Splitting(listed(selection.stops), last_only=True))
+    if tokens.empty:
+        raise ValueError(f"{skipped['path'].iloc[-1]}: {skipped['reason'].iloc[-1]}; no token can be used")
+    corpus = Corpus(tokens, skipped, corpus.inputs)
+    return usable(corpus, tokens, {NO_VOICING: tokens["phones"].str.endswith(NOISE)})
+
+
 def _classes(tokens: pd.DataFrame, label: str | None, data: StrPath) -> pd.Series:
     """The column that says true or pseudo, whatever its name, or else `label`."""
     others = sorted(tokens.columns.drop("word", errors="ignore"), key=lambda name: name != "label")
@@ -44,7 +68,7 @@ def _classes(tokens: pd.DataFrame, label: str | None, data: StrPath) -> pd.Serie
 
 def prefix_corpus(data: StrPath, selection: Selection, columns: Columns) -> Corpus:
     """The tokens of the two classes, which are in `label`. Any other token is listed as skipped."""
-    corpus = _listed(data, selection)
+    corpus = _segmented(data, selection)
     find_column(corpus.tokens, "path", data)
     labels = _classes(corpus.tokens, columns.label, data)
     first, second = two_values(labels, f"classes in {labels.name!r}, such as true and pseudo", data)

@@ -5,8 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ....auditory import rhythmogram
-from ....corpora import find_annotation, find_tier, read_tiers
+from ....corpora import find_tier
+from ....corpora.annotations import annotation_of, tier_names
 from ....corpora.recordings import read_token
+from ....corpora.stops.columns import split_segments
 from ....reports import EarView, grouped_bars, side_by_side
 from .findings import PER_SPEAKER, Study
 
@@ -41,10 +43,14 @@ def ear_view(token: pd.Series) -> EarView:
     offset = 0.0 if pd.isna(token.get("start")) else token["start"]
     for title, cochlea in (("With the cochlear model", True), ("Without the cochlear model", False)):
         sketches[title] = rhythmogram(samples, fs, cochlea=cochlea).with_events()
-    annotation = token.get("annotation") or find_annotation(token["path"])
-    assert annotation  # its durations came from there
-    phones = find_tier(read_tiers(annotation, fs), "phones", token.get("speaker")).intervals
-    labels = [(start - offset, end - offset, label) for start, end, label in phones]
+    row = token.to_frame().T
+    if segments := split_segments(row)[0]:
+        ends = np.cumsum([seconds for _, seconds in segments])
+        labels = [(end - seconds, end, label) for (label, seconds), end in zip(segments, ends, strict=True)]
+    else:
+        tiers = annotation_of(token["path"], token.get("annotation") or "", tier_names(row)[0])
+        phones = find_tier(tiers, "phones", token.get("speaker")).intervals
+        labels = [(start - offset, end - offset, label) for start, end, label in phones]
     title = ": ".join(filter(None, [token["label"], token.get("word")]))
     return EarView(samples, fs, sketches=sketches, tiers={"": labels}, title=title)
 

@@ -116,7 +116,7 @@ class Selection:
         return self.split_stops or bool(self.stops)
 
     def unsplit(self) -> "Selection":
-        """The tokens to split, which are whole words until it is known how many segments their phones make."""
+        """The tokens to split. Words stay whole until it is known how many segments their phones make."""
         tier = "words" if self.tier is None and self.phones else self.tier
         return replace(self, tier=tier, phones=None, split_stops=False, stops=None)
 

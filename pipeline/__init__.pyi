@@ -15,3 +15,5 @@ from .models.prediction import Prediction as Prediction
 from .models.prediction import predict as predict
 from .models.training import train as train
 from .picture import plot_recording as plot_recording
+from .segmentation import Segmentation as Segmentation
+from .segmentation import segment as segment

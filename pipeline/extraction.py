@@ -58,7 +58,7 @@ class Extraction:
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
-        """Sentences on what was measured: which phones each position held, if the tokens have as many each."""
+        """A sentence on which phones each position held, if the tokens all have the same number."""
         from ..features.sets.durations import positions
 
         return positions(self.tokens, self.sets.values(), self.settings)

@@ -1,7 +1,7 @@
 """`segment`: TextGrids in which each stop is a closure and a release, to correct in Praat."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import isnan
 from pathlib import Path
@@ -145,6 +145,8 @@ def segment(
     ['t']
     """
     how = Splitting(listed(selection.stops), selection.phones)
+    if not selection.given.keys() & {"tier", "match", "words", "phones"}:
+        selection = replace(selection, tier="phones")  # every speaker's
     corpus = load_corpus(source, selection=selection.unsplit())
     wanted, owned = requests(corpus.tokens), owners(corpus.tokens)
     statuses, names = file_statuses(wanted, run), _names([each.path for each in wanted], source)

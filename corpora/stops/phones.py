@@ -99,6 +99,11 @@ class Phones(list[Phone]):
     def _is_plain_stop(self, phone: Phone) -> bool:
         return not (phone.stop or phone.fault) and self.alphabet.is_stop(phone.label)
 
+    def counts_twice(self, n: int) -> bool:
+        """Whether it is a stop that has, or should have, two segments. The user's list overrules the tier."""
+        phone, named = self[n], self.alphabet.named
+        return bool(phone.pending or phone.stop or phone.fault) and (not named or phone.label in named)
+
     def inside(self, start: float, end: float) -> range:
         """The phones whose middle lies between two times, which are NaN for an edge of the recording."""
         first = 0 if isnan(start) else bisect_left(self._middles, start)

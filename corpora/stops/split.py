@@ -72,7 +72,7 @@ def wanted_phones(phones: Phones, span: tuple[float, float], how: Splitting) -> 
     """The phones of a token, as far as it takes to make up the count of segments."""
     inside, total = phones.inside(*span), 0
     for n in inside if how.count else ():
-        total += 2 if phones[n].pending or phones[n].fault else len(phones[n].segments)
+        total += 2 if phones.counts_twice(n) else 1
         if how.count and total >= how.count:
             return range(inside.start, n + 1)
     return inside
@@ -82,12 +82,12 @@ def _split_token(phones: Phones, inside: range, span: tuple[float, float], how: 
     if not inside:
         return "it holds no phone"
     first, last = phones.rough[inside[0]], phones.rough[inside[-1]]
-    if how.last_only and not (phones[inside[-1]].stop or phones[inside[-1]].fault):
+    if how.last_only and not phones.counts_twice(inside[-1]):
         return f"its last phone, {last.label!r}, is no stop"
     segments = []
     for n in inside:
         phone = phones[n]
-        if how.last_only and n != inside[-1]:
+        if not phones.counts_twice(n) or (how.last_only and n != inside[-1]):
             segments.append((phone.segments[0].start, phone.segments[-1].end, phone.label))
         elif phone.fault:
             return f"its {phone.label!r} cannot be split: {phone.fault}"
@@ -146,8 +146,8 @@ def split_corpus(
     return tokens.reset_index(drop=True).assign(**columns), skipped
 
 
-def end_in_stops(tokens: pd.DataFrame, length: int) -> bool:
-    """Whether most tokens are that many phones, of which the last is a stop that the corpus leaves whole."""
+def share_ending_in_stops(tokens: pd.DataFrame, length: int) -> float:
+    """The share of tokens that are that many phones, the last a stop that the corpus leaves whole."""
     owned, votes = owners(tokens), []
     for request in requests(tokens):
         for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
@@ -155,7 +155,7 @@ def end_in_stops(tokens: pd.DataFrame, length: int) -> bool:
                 for inside in (phones.inside(*request.times[position]) for position in positions):
                     whole = len(inside) == length and not phones.marks_closures
                     votes.append(whole and not phones.alphabet.is_no_stop(phones[inside[-1]].label))
-    return 2 * sum(votes) > len(votes)
+    return sum(votes) / max(len(votes), 1)
 
 
 def _last_stop(phones: Phones, start: float, end: float) -> Stop | str | tuple[float, float]:

@@ -57,14 +57,14 @@ class Alphabet:
         return cls((bool(vowels) and not ipa) or not other, named)
 
     def _manner(self, label: str) -> str:
-        letters = _letters(label)
         if self.arpabet:
-            symbol = letters.upper()
+            symbol = label.partition("_")[0].upper()
             if symbol in _ARPABET_FRICATIVES:
                 return "fricative"
             if symbol in _ARPABET_SONORANTS or _ARPABET_VOWEL.fullmatch(symbol):
                 return "sonorant"
             return "stop" if symbol in set("PBTDKG") else ""
+        letters = _letters(label)
         if re.fullmatch(rf"[{_STOPS}]{{1,2}}[hɦ]?|[mnŋ][{_STOPS}]", letters):
             return "stop"
         if re.fullmatch(rf"[{_STOPS}]?[{_FRICATIVES}{_SAMPA_FRICATIVES}]+", letters):

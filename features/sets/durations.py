@@ -21,7 +21,6 @@ from ..catalogue import FeatureSet
 from ..frames import numbered
 from ..settings import FeatureSettings
 
-
 _MOST_POSITIONS, _MOST_LABELS = 12, 3  # that `positions` shows
 
 

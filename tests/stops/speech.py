@@ -1,7 +1,10 @@
 """Synthetic stops whose landmarks are known. Nothing here uses the package's own synthesiser."""
 
 import numpy as np
+import soundfile
 from scipy.signal import butter, lfilter, sosfilt
+
+from cochlearn.corpora import Interval, Tier, write_textgrid
 
 FS = 16000
 
@@ -60,3 +63,23 @@ def utterance(rng, parts, floor=2e-4):
     """The samples of some sounds in a row, over faint noise, and the times between them."""
     x = np.concatenate(parts)
     return x + floor * rng.standard_normal(len(x)), np.cumsum([0, *map(len, parts)]) / FS
+
+
+def write_word(path, word, closed, lag, seed=0, labels=("D", "IH0", "S", "T", "EY1"), speaker=""):
+    """Write "dis-", a stop and a vowel, with a TextGrid on a grid of 10 ms. A `lag` of 0 is no release.
+
+    Returns the true times of the stop's closure, burst and voicing.
+    """
+    rng = np.random.default_rng(seed)
+    f0 = rng.uniform(100, 220)
+    parts = [silence(0.1), closure(0.05), release(rng, 0.012), vowel(rng.uniform(0.05, 0.07), f0), hiss(rng)]
+    parts += [closure(closed), *([release(rng, lag), vowel(0.15, f0)] if lag else [silence(0.1)] * 2)]
+    x, times = utterance(rng, [*parts, silence(0.1)])
+    edges = times[[1, 3, 4, 5, 7, 8]].round(2).tolist()
+    prefix = f"{speaker} - " if speaker else ""
+    words = Tier(prefix + "words", [Interval(edges[0], edges[-1], word)], end=times[-1])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    soundfile.write(path, x, FS)
+    phones = Tier(prefix + "phones", list(map(Interval, edges, edges[1:], labels)))
+    write_textgrid([words, phones], path.with_suffix(".TextGrid"))
+    return times[5:8]

@@ -10,7 +10,7 @@ from ....corpora import Corpus, Selection, class_labels, find_column, load_corpu
 from ....corpora.columns import SPEAKER_COLUMNS
 from ....corpora.stops.columns import SPLIT_MS
 from ....corpora.stops.detector import NO_VOICING
-from ....corpora.stops.split import Splitting, end_in_stops, split_corpus
+from ....corpora.stops.split import Splitting, share_ending_in_stops, split_corpus
 from ....corpora.stops.symbols import NOISE
 from ....runtime import StrPath
 from ....runtime.options import listed
@@ -47,9 +47,14 @@ def _segmented(data: StrPath, selection: Selection) -> Corpus:
         return _listed(data, selection)
     four = replace(selection, phones=selection.phones and 4, split_stops=False, stops=None)
     corpus = _listed(data, four)
-    if "path" not in corpus.tokens or SPLIT_MS in corpus.tokens or not end_in_stops(corpus.tokens, 4):
+    # Tokens that the user cut are kept as they are, unless nearly all of them can be split.
+    needed = 0.5 if selection.splits or selection.phones or (selection.join and Path(data).is_dir()) else 0.9
+    unsplit = "path" in corpus.tokens and SPLIT_MS not in corpus.tokens
+    if not unsplit or share_ending_in_stops(corpus.tokens, 4) < needed:
         return corpus if four == selection else _listed(data, selection)
-    tokens, skipped = split_corpus(corpus.tokens, corpus.skipped, Splitting(listed(selection.stops), last_only=True))
+    tokens, skipped = split_corpus(
+        corpus.tokens, corpus.skipped, Splitting(listed(selection.stops), last_only=True)
+    )
     if tokens.empty:
         raise ValueError(f"{skipped['path'].iloc[-1]}: {skipped['reason'].iloc[-1]}; no token can be used")
     corpus = Corpus(tokens, skipped, corpus.inputs)

@@ -23,7 +23,8 @@ def mixed_difference(values: Floats, second: np.ndarray, groups: list[np.ndarray
     """
     count, codes = len(values), [pd.factorize(each)[0] for each in groups]
     columns = [sparse.csc_array((np.ones(count), (np.arange(count), each))) for each in codes]
-    design = sparse.hstack([*columns, np.column_stack([np.ones(count), second, values - values.mean()])])
+    fixed = sparse.csc_array(np.column_stack([np.ones(count), second, values - values.mean()]))
+    design = sparse.hstack([*columns, fixed])
     products, sizes = (design.T @ design).toarray(), [each.max() + 1 for each in codes]
     random = sum(sizes)
 
@@ -64,11 +65,15 @@ def by_class(found: Extraction) -> pd.DataFrame:
     for name, values in _measures(found).items():
         own = values.groupby(tokens["label"])
         row = {"segment": name, "unit": "%" if name == SHARE else "ms"}
-        row |= {f"{kind}_{each}": own.agg(kind)[each] for kind in ("mean", "median") for each in (first, second)}
+        row |= {
+            f"{kind}_{each}": own.agg(kind)[each] for kind in ("mean", "median") for each in (first, second)
+        }
         difference, error = own.mean().diff().iloc[1], nan
         if df > 0 and own.std().max() > 1e-6:
             later = (tokens["label"] == second).to_numpy()
-            difference, error = mixed_difference(values.to_numpy(), later, [each.to_numpy() for each in groups])
+            difference, error = mixed_difference(
+                values.to_numpy(), later, [each.to_numpy() for each in groups]
+            )
         reach = stats.t.ppf(0.975, df) * error
         row |= {"difference": difference, "ci_low": difference - reach, "ci_high": difference + reach}
         rows.append(row | {"df": df, "p": 2 * stats.t.sf(abs(difference / error), df)})

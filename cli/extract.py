@@ -33,6 +33,8 @@ def extract(
     found = pipeline.extract_features(
         source, sets, settings, normalise=by, output=output, selection=selection, run=run
     )
+    for note in found.notes:
+        say(note)
     say(f"Wrote {found.features.shape[1]} features of {len(found.tokens):,} tokens to {output}")
     say_skipped(len(found.skipped), output)
 
@@ -69,6 +71,7 @@ def plot(
     start: Annotated[float | None, typer.Option(help="In seconds.")] = None,
     end: Annotated[float | None, typer.Option(help="In seconds.")] = None,
     tier: Annotated[list[str] | None, typer.Option(help="A tier to show. May be repeated.")] = None,
+    formants: Annotated[bool, typer.Option("--formants", help="Draw F1 to F3 on the cochleagram.")] = False,
     ear: EarName = "meddis",
     settings: Annotated[FeatureSettings, "calibration", "fibre"],
     selection: Annotated[Selection, "channel", "annotations", "word_tier", "phone_tier"],
@@ -80,6 +83,7 @@ def plot(
         start=start,
         end=end,
         tiers=tier,
+        formants=formants,
         ear=ear,
         output=output,
         settings=settings,

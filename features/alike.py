@@ -35,7 +35,8 @@ def _taps(fs: int, low: float | None, high: float | None) -> Singles:
 
 def _filtered(x: Singles, taps: Singles) -> Singles:
     size = fft.next_fast_len(len(x) + len(taps), real=True)
-    whole = np.asarray(fft.irfft(np.multiply(fft.rfft(x, size), fft.rfft(taps, size)), size))
+    spectrum = np.asarray(fft.rfft(x, size)) * np.asarray(fft.rfft(taps, size))
+    whole = np.asarray(fft.irfft(spectrum, size))
     return whole[len(taps) // 2 :][: len(x)]
 
 

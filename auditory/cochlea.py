@@ -121,17 +121,24 @@ class Cochlea:
         rate: bool = True,
         power: bool = False,
         summed: bool = False,
+        efferent: Singles | None = None,
     ) -> Response:
-        """Run on from the present state over samples `first` to `last`, rounded up to whole frames."""
+        """Run on from the present state over samples `first` to `last`, rounded up to whole frames.
+
+        `efferent`, of shape (frames, channels), is a positive gain ahead of the hair cells.
+        """
         size = self._hop * TICK
         frames, groups = -((first - last) // size), len(self._design)
         rates = np.empty((frames * rate, groups, LANES), np.float32)
         powers = np.empty((frames * power, groups, LANES), np.float32)
         sums = np.empty(frames * self._hop * summed, np.float32)
+        gains = np.ones((0 if efferent is None else frames, groups * LANES), np.float32)
+        if efferent is not None:
+            gains[:, : len(self.centres)] = efferent
         done = 0
         for block in sound.blocks(first, first + frames * size):
-            outputs = rates[done:], powers[done:], sums[done * self._hop :]
-            run_cochlea(block, self.gain, self._design, self._state, self._flows, self._hop, *outputs)
+            tracks = gains[done:], rates[done:], powers[done:], sums[done * self._hop :]
+            run_cochlea(block, self.gain, self._design, self._state, self._flows, self._hop, *tracks)
             done += len(block) // size
         sums -= self._resting_rate
         shape, channels = (-1, groups * LANES), np.s_[:, : len(self.centres)]

@@ -93,9 +93,14 @@ def _run_group(
     processor has two short independent chains to interleave. That takes one extra turn, in which
     the filter's work is thrown away, as the cell's is in the first.
     """
-    bands, clefts, triangles, squares = scratch[0], scratch[1], scratch[2], scratch[3]
+    bands, clefts, triangles, squares, attenuation = (
+        scratch[0],
+        scratch[1],
+        scratch[2],
+        scratch[3],
+        scratch[5],
+    )
     taps = (*_four(design, 0), load(design, 4), load(design, 5))
-    A, B = load(design, 6), load(design, 7)
     last, before = _four(state, 0), _four(state, 4)
     cell = start = load(state, 8), load(state, 9), load(state, 10)
     ticks = len(x) // TICK - 1
@@ -104,6 +109,8 @@ def _run_group(
             for i in range(4):
                 store(state, i, last[i])
                 store(state, 4 + i, before[i])
+        # Raising the cell's thresholds is the same as attenuating each sample on its way there.
+        A, B = load(design, 6) * load(attenuation, t), load(design, 7) * load(attenuation, t)
         cleft = falling = square = splat(0.0)
         for pair in range(0, TICK, 2):  # two steps a turn let `last` and `before` swap without a copy
             for odd in range(2):
@@ -145,17 +152,19 @@ def run_cochlea(
     state: Singles,
     flows: tuple,
     hop: int,
+    efferent: Singles,
     rate: Singles,
     power: Singles,
     summed: Singles,
 ) -> None:
     """The fused path: samples to frames of `hop` ticks, in float32. Empty outputs are left out.
 
-    `design` and `state` have the axes group, quantity and lane; `Cochlea` lays them out.
+    `design` and `state` have the axes group, quantity and lane; `Cochlea` lays them out. `efferent`
+    is empty, or for each frame, group and lane a gain between the filter and the hair cell.
     """
     stride = max(1, 250 // hop)  # frames at a time, so that the scratch arrays stay in the first cache
     scaled = np.zeros((stride * hop + 1) * TICK, np.float32)
-    scratch = np.zeros((5, (stride * hop + TICK) * LANES), np.float32)
+    scratch = np.ones((6, (stride * hop + TICK) * LANES), np.float32)
     clefts, triangles, squares, total = scratch[1], scratch[2], scratch[3], scratch[4]
     frames = len(x) // (hop * TICK)
     for first in range(0, frames, stride):
@@ -167,6 +176,10 @@ def run_cochlea(
             scaled[n] = source[n] * np.float32(gain) + np.float32(1e-6)
         for group in range(len(design)):
             these = design[group]
+            for t in range(ticks if len(efferent) else 0):
+                store(
+                    scratch[5], t + 1, splat(1.0) / load(efferent, (first + t // hop) * len(design) + group)
+                )
             _run_group(scaled[: (ticks + 1) * TICK], these, state[group], flows, scratch, len(power) > 0)
             _pool(clefts, hop, load(these, 8), rate, first, count, group)
             _pool(squares, hop, load(these, 9), power, first, count, group)

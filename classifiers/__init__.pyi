@@ -9,4 +9,9 @@ from .listeners.mixture import MixtureListener as MixtureListener
 from .logistic import LogisticClassifier as LogisticClassifier
 from .rvm.em import EMRVMClassifier as EMRVMClassifier
 from .rvm.estimator import RVMClassifier as RVMClassifier
+from .sequences.layout import Layout as Layout
+from .sequences.layout import Part as Part
+from .sequences.rvm import WarpingRVM as WarpingRVM
+from .sequences.svm import WarpingSVM as WarpingSVM
+from .sequences.warping import warped_distances as warped_distances
 from .svm.estimator import SVMClassifier as SVMClassifier

@@ -9,6 +9,8 @@ from ..runtime.catalogue import Catalogue
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
+    from .sequences.layout import Layout
+
 State = Mapping[str, Any]
 """A fitted model as arrays and JSON values."""
 
@@ -26,6 +28,8 @@ class Task:
     speaker : str or None
     context : list of str
         The text columns that a listener conditions on.
+    layout : Layout, optional
+        Where the columns hold sequences of frames, if any do.
 
     Examples
     --------
@@ -37,6 +41,7 @@ class Task:
     logged: list[str]
     speaker: str | None
     context: list[str]
+    layout: "Layout | None" = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,9 @@ class Classifier:
         Whether predicting starts a sampler, and so is too slow to try when a model is opened.
     prototypes : bool
         Whether the tokens that it keeps are typical of their classes.
+    on_sequences : str
+        What the methods paragraph adds when a set has a layout. A classifier with such a sentence uses the
+        task's layout, and then gets its arrays unscaled.
 
     Examples
     --------
@@ -83,6 +91,7 @@ class Classifier:
     adapts: bool = False
     samples: bool = False
     prototypes: bool = False
+    on_sequences: str = ""
 
 
 CLASSIFIERS = Catalogue[Classifier](

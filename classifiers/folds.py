@@ -36,6 +36,17 @@ def inner_folds(
     return deal_folds(classes[rows], cv, random.permutation(len(rows)))
 
 
+def sample_rows(classes: Codes, most: int, random: np.random.RandomState) -> Codes:
+    """All the rows if there are at `most` so many, or else a share of each class that spares the rare ones."""
+    if len(classes) <= most:
+        return np.arange(len(classes))
+    counts = np.bincount(classes)
+    quotas = np.maximum(counts * most // len(classes), min(20, max(2 * most // len(counts), 2)))
+    return np.concatenate(
+        [random.permutation(np.flatnonzero(classes == c))[:n] for c, n in enumerate(quotas)]
+    )
+
+
 def grid_axis(values: ArrayLike, name: str) -> Floats:
     """The values of a parameter to try, checked and in rising order."""
     axis = np.unique(np.asarray(values, dtype=float))

@@ -10,5 +10,6 @@ from .transformers import MFCCFrames as MFCCFrames
 from .transformers import PitchContour as PitchContour
 from .transformers import ProminenceScores as ProminenceScores
 from .transformers import SegmentDurations as SegmentDurations
+from .transformers import SequenceFrames as SequenceFrames
 from .transformers import SketchFrames as SketchFrames
 from .transformers import SpectralMoments as SpectralMoments

@@ -20,9 +20,9 @@ _ACTIVE = 0.03  # at this part of the active speech's power, a frame counts half
 _NORMALISE = 0.5
 
 
-def _trim(power: Singles) -> Floats:
+def trim(power: Singles, level: float = _TRIM_LEVEL) -> Floats:
     """The first and last time, in frames, of the sound in a clip. Both move smoothly with the signal."""
-    cubes = (power / (_TRIM_LEVEL * power.max() or 1)) ** 3 + 1e-12
+    cubes = (power / (level * power.max() or 1)) ** 3 + 1e-12
     return time_to_reach(cubes / (1 + cubes), np.array([[0.0, len(power)]]), _TRIM_SHARES)
 
 
@@ -72,7 +72,7 @@ def contours(
     """
     whole = passage.is_whole(spans)
     if whole.any():
-        spans = np.where(whole[:, None], _trim(power) / frame_rate, spans)
+        spans = np.where(whole[:, None], trim(power) / frame_rate, spans)
     values = _contours(tracks, power, (passage.rms * passage.gain) ** 2, normalised, spans * frame_rate)
     lengths = spans[:, 1] - spans[:, 0]
     values[:, -2], values[:, -1] = np.log(lengths), np.sqrt(lengths)

@@ -21,6 +21,7 @@ from ..runtime.types import Floats
 from .catalogue import FeatureSet, find_set
 from .corpus import measure_tokens
 from .recording import Measurer
+from .sets.sequence import LAYOUT
 from .settings import FeatureSettings
 
 Tokens = pd.DataFrame | Sequence | np.ndarray
@@ -282,6 +283,26 @@ class AuditoryFeatures(_FromAudio):
     """
 
     features = "auditory"
+
+
+class SequenceFrames(_FromAudio):
+    """`sequence`: 16 frames of the adaptive ear's bands and of pitch, with duration, beat, voice and context.
+
+    Give its `layout` to `WarpingRVM` or `WarpingSVM`, with no scaler between.
+
+    Parameters
+    ----------
+    fs, ear, isolated, level, calibration, n_channels, fibre
+        As for `Features`.
+
+    Examples
+    --------
+    >>> SequenceFrames(fs=16000).fit_transform([np.sin(np.arange(3200))]).shape
+    (1, 714)
+    """
+
+    features = "sequence"
+    layout = LAYOUT
 
 
 class CochlearShape(_FromAudio):

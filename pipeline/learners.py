@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from ..classifiers.catalogue import CLASSIFIERS, Classifier, Task
+from ..classifiers.sequences.layout import Layout
 from ..runtime.types import Codes, Floats
 from .recipe import Recipe, named
 
@@ -77,6 +78,17 @@ def transformed(
     return pd.concat([values, *added], axis=1) if added else values, columns
 
 
+def _layout(columns: list[str], recipe: Recipe) -> Layout | None:
+    """Where `columns` hold sequences, if any do. Z-scores are no longer levels, so they get no copies."""
+    placed = []
+    for name, each in recipe.sets.items():
+        own = [place for place, column in enumerate(columns) if column.startswith(f"{name}.")]
+        if each.layout and own:
+            layout = Layout(each.layout.parts) if recipe.normalise else each.layout
+            placed.append((layout, slice(own[0], own[-1] + 1)))
+    return Layout.joined(placed) if placed else None
+
+
 def predicted_columns(probabilities: Floats, classes: list[str]) -> pd.DataFrame:
     """`predicted`, the likeliest class, and `p.CLASS` for each class."""
     table = pd.DataFrame(probabilities, columns=[f"p.{name}" for name in classes])
@@ -114,14 +126,18 @@ class Learner:
             () if recipe.normalise else tuple(f"{name}." for name, each in recipe.sets.items() if each.logged)
         )
         logged = [column for column in columns if column.startswith(on_logs)]
-        estimator = classifier.make(Task(columns, logged, recipe.speaker, list(recipe.context)))
+        layout = _layout(columns, recipe)
+        estimator = classifier.make(Task(columns, logged, recipe.speaker, list(recipe.context), layout))
         estimator = _seeded(estimator, seed, unset_only=classifier.name not in CLASSIFIERS)
         if classifier.listener:
             return cls(classifier, columns, estimator.fit(frame, labels))
-        scaler = StandardScaler()
-        x = scaler.fit_transform(frame[columns].to_numpy(dtype=float))
+        x = frame[columns].to_numpy(dtype=float)
+        mean, scale = np.zeros(len(columns)), np.ones(len(columns))
+        if not (layout and classifier.on_sequences):  # scaling each frame apart would spoil a sequence
+            x = (scaler := StandardScaler()).fit_transform(x)
+            mean, scale = np.asarray(scaler.mean_), np.asarray(scaler.scale_)
         estimator.fit(x, labels, **({"groups": groups} if has_fit_parameter(estimator, "groups") else {}))
-        return cls(classifier, columns, estimator, np.asarray(scaler.mean_), np.asarray(scaler.scale_))
+        return cls(classifier, columns, estimator, mean, scale)
 
     @property
     def kept(self) -> Codes | None:

@@ -9,15 +9,18 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from ...runtime.types import Codes, Floats
 from ..catalogue import Classifier, State
-from ..folds import Seed
+from ..folds import Seed, inner_folds
 from ..kernels import Kernel, width_rule
 from ..machine import LogitClassifier, check_size
+from ..sequences.machine import WARPING
+from ..sequences.rvm import WarpingRVM
+from .calibration import FOLDS, calibrate
 from .model import Examples, Model, moderated_logits, train
 from .solver import MAX_VECTORS
 from .width import degeneracy, search_width
@@ -49,8 +52,10 @@ class RVMClassifier(LogitClassifier):
         Multiplies the sample weights of each class.
     max_iter : int
         The most passes over the candidate vectors in one climb of the evidence.
+    calibrate : bool
+        Whether to calibrate the probabilities for new groups, when `fit` is given `groups`.
     random_state : int, RandomState or None
-        Seeds the folds of `gamma="cv"`. Nothing else is random.
+        Seeds the folds of calibration and of `gamma="cv"`. Nothing else is random.
 
     Attributes
     ----------
@@ -64,7 +69,9 @@ class RVMClassifier(LogitClassifier):
     covariance_factor_ : ndarray of shape (rank, vectors + 1)
         A matrix F such that F'F is the covariance of an output's weights, the intercept last.
     sharpness_ : float
-        A logit f of variance v becomes `sharpness_` f / sqrt(1 + πv/8). It is 1 for two classes.
+    offset_ : ndarray of shape (outputs,)
+        A logit f of variance v becomes `sharpness_` f / sqrt(1 + πv/8) + `offset_`. For two classes and
+        without calibration, they are 1 and 0.
     log_evidence_ : float
         The log marginal likelihood in nats, by Laplace's approximation.
     gamma_ : float
@@ -84,16 +91,23 @@ class RVMClassifier(LogitClassifier):
     coef0: float = 1.0
     class_weight: Mapping[Any, float] | str | None = None
     max_iter: int = 1000
+    calibrate: bool = True
     random_state: Seed = 0
     _saved = ("vector_indices", "gamma", "centre", "relevance_vectors", "dual_coef", "intercept")
-    _saved += ("covariance_factor", "sharpness", "log_evidence")
+    _saved += ("covariance_factor", "sharpness", "offset", "log_evidence")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
         """Train from nothing.
 
         Parameters
@@ -103,6 +117,9 @@ class RVMClassifier(LogitClassifier):
             The classes.
         sample_weight : array of shape (rows,), optional
             A weight of k is the same as k copies of the row.
+        groups : array of shape (rows,), optional
+            Speakers, for example. The model is then trained three more times, each without some groups, and
+            its logits are scaled to suit those. The vectors and their weights stay as they are.
 
         Returns
         -------
@@ -112,7 +129,21 @@ class RVMClassifier(LogitClassifier):
         X, codes = self._training_set(X, y)
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, not {X.shape[0]} by {X.shape[1]}")
-        return self._learn(Examples.collect(X, self._counts(codes, sample_weight)), None)
+        counts = self._counts(codes, sample_weight)
+        self._learn(Examples.collect(X, counts), None)
+        if self.calibrate and groups is not None and len(self.vector_indices_):
+            folds = inner_folds(codes, groups, FOLDS, check_random_state(self.random_state))
+            counts *= self._class_weights(counts.sum(axis=0))
+            factor, self.offset_ = calibrate(counts, folds, lambda test: self._held_out(X, counts, test))
+            self.sharpness_ *= factor
+        return self
+
+    def _held_out(self, X: Floats, counts: Floats, test: np.ndarray) -> Floats:
+        """The logits of the `test` rows, from a model of the others with the same kernel."""
+        rest = Examples.collect(X, counts * ~test[:, None])
+        model = train(rest, self._kernel(), self.max_iter)
+        phi = self._basis(X[test], rest.origins[model.vectors], rest.rows[model.vectors])
+        return moderated_logits(phi, model.weights, model.factor, model.sharpness)
 
     @available_if(lambda self: self.kernel != "precomputed")
     def partial_fit(
@@ -213,7 +244,7 @@ class RVMClassifier(LogitClassifier):
         self.relevance_vectors_ = examples.rows[model.vectors]
         self.dual_coef_, self.intercept_ = model.weights[:, :-1].copy(), model.weights[:, -1].copy()
         self.covariance_factor_, self.log_evidence_ = model.factor, model.log_evidence
-        self.sharpness_ = model.sharpness
+        self.sharpness_, self.offset_ = model.sharpness, np.zeros(len(model.weights))
         self.n_iter_ = max(machine.passes for machine in model.machines)
         unfinished = [machine.passes for machine in model.machines if not machine.converged]
         if problem := degeneracy(weighted, kernel):
@@ -226,14 +257,16 @@ class RVMClassifier(LogitClassifier):
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
 
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)
+
+    def _basis(self, X: Floats, indices: Codes, vectors: Floats) -> Floats:
+        return X[:, indices].T if self.kernel == "precomputed" else self._kernel()(vectors, X)
+
     def _logits(self, X: Floats) -> Floats:
-        if self.kernel == "precomputed":
-            phi = X[:, self.vector_indices_].T
-        else:
-            kernel = Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)
-            phi = kernel(self.relevance_vectors_, X)
+        phi = self._basis(X, self.vector_indices_, self.relevance_vectors_)
         weights = np.column_stack([self.dual_coef_, self.intercept_])
-        return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_)
+        return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_) + self.offset_
 
     def to_state(self) -> State:
         """What prediction needs, for a model file. Only the vectors are kept of the rows.
@@ -263,24 +296,34 @@ class RVMClassifier(LogitClassifier):
             Ready to predict, but not for `partial_fit`.
         """
         settings = {name: state[name] for name in ("kernel", "gamma", "degree", "coef0")}
-        return super().from_state(state).set_params(**settings)
+        return super().from_state({"offset": 0.0, **state}).set_params(**settings)
 
 
-RVM = Classifier(
+_CALIBRATED = "Where groups were held out, its probabilities were calibrated on groups of the training fold."
+PAPER_RVM = Classifier(
     "rvm",
     "the RVM",
     "The relevance vector machine (RVM) had a Gaussian kernel whose width was set from the spread of the "
     "training data, and was fitted by Tipping and Faul's (2003) sequential algorithm.",
-    lambda task: RVMClassifier(),
-    RVMClassifier.from_state,
+    lambda task: RVMClassifier(calibrate=False),
     prototypes=True,
+)
+"""The prefix study's method, with no calibration and no warping."""
+RVM = replace(
+    PAPER_RVM,
+    description=f"{PAPER_RVM.description} {_CALIBRATED}",
+    make=lambda task: WarpingRVM(task.layout) if task.layout else RVMClassifier(),
+    restore=lambda state: (WarpingRVM if "terms" in state else RVMClassifier).from_state(state),
+    version=2,
+    on_sequences=WARPING,
 )
 TUNED_RVM = Classifier(
     "rvm-cv",
     "the tuned RVM",
     "The tuned RVM had a Gaussian kernel whose width was chosen by cross-validation inside the training "
-    "fold.",
+    f"fold. {_CALIBRATED}",
     lambda task: RVMClassifier(gamma="cv"),
     RVMClassifier.from_state,
+    version=2,
     prototypes=True,
 )

@@ -74,12 +74,18 @@ def moderated_logits(phi: Floats, weights: Floats, factor: Floats, sharpness: fl
 def train(
     examples: Examples, kernel: Kernel, max_passes: int, start: Model | None = None, thorough: bool = False
 ) -> Model:
+    """Fit a model in which any of the examples may become a vector."""
+    return train_on(examples.basis(kernel), examples.counts, max_passes, start, thorough)
+
+
+def train_on(
+    basis: Basis, counts: Floats, max_passes: int, start: Model | None = None, thorough: bool = False
+) -> Model:
     """Fit one machine for two classes. For more, fit one a class and join their vectors in a softmax.
 
     If `thorough`, a two-class machine does not settle for the first maximum of the evidence.
     """
-    basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
-    binary = counts.shape[1] == 2
+    totals, binary = counts.sum(axis=1), counts.shape[1] == 2
     targets = np.ascontiguousarray(counts.T[1:] if binary else counts.T)
     problems = [Problem(basis, totals, hits, max_passes, MAX_VECTORS // len(targets)) for hits in targets]
     machines = []

@@ -29,13 +29,21 @@ _BOOST = 1.5
 
 
 class Basis:
-    """The basis functions of `size` training rows; `compute(indices)` gives some, one a row."""
+    """The basis functions of the first `size` training rows; `compute(indices)` gives some, one a row.
 
-    def __init__(self, compute: Callable[[Codes], Floats], size: int) -> None:
+    If they are `stored` already, there may be more training rows than basis functions.
+    """
+
+    def __init__(self, compute: Callable[[Codes], Floats], size: int, stored: Floats | None = None) -> None:
         self.size = size
         self._compute = compute
-        self._stored = compute(np.arange(size)) if size <= _STORED_ROWS else None
+        self._stored = compute(np.arange(size)) if stored is None and size <= _STORED_ROWS else stored
         self.batches = 1 if self._stored is not None else -(-size // _BATCH)
+
+    @classmethod
+    def of_matrix(cls, values: Floats) -> "Basis":
+        """From the values of every basis function at every training row."""
+        return cls(values.__getitem__, len(values), values)
 
     def take(self, indices: Codes) -> Floats:
         """The given basis functions, among which may be the bias."""

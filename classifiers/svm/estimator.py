@@ -2,21 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
-from sklearn.svm import SVC
 from sklearn.utils import check_random_state
 
-from ...runtime.types import Codes, Floats
+from ...runtime.types import Codes, Floats, Singles
 from ..catalogue import Classifier
-from ..folds import Seed, grid_axis, inner_folds
+from ..folds import Seed, grid_axis, inner_folds, sample_rows
 from ..kernels import Kernel, log_rbf, width_rule
 from ..machine import LogitClassifier
-from .updates import fit_sigmoid, held_out_decisions
+from ..sequences.machine import WARPING
+from ..sequences.svm import WarpingSVM
+from .pairs import fit_pairs, pair_logits, search
 
 _SEARCH_ROWS = 4_000  # the search holds a square matrix, so past this it runs on a sample
 
@@ -89,78 +88,30 @@ class SVMClassifier(LogitClassifier):
         X, codes = self._training_set(X, y)
         Cs, factors = grid_axis(self.Cs, "Cs"), grid_axis(self.gamma_factors, "gamma_factors")
         random = check_random_state(self.random_state)
-        rows = _sample(codes, random)
+        rows = sample_rows(codes, _SEARCH_ROWS, random)
         folds = inner_folds(codes, groups, self.cv, random, rows)
         gammas, centred = factors * width_rule(X), X - X.mean(axis=0)
-        costs = len(codes) / len(self.classes_) / np.bincount(codes)
-        self.cv_log_loss_, sigmoids = _search(centred[rows], codes[rows], folds, gammas, Cs, costs)
+
+        def exponents(pair: Codes) -> Singles:
+            """In units of the widest kernel, so that single precision holds whatever the features' scale."""
+            return np.minimum(
+                log_rbf(centred[rows[pair]], centred[rows[pair]], gammas[0]), 0, dtype=np.float32
+            )
+
+        self.cv_log_loss_, sigmoids = search(exponents, codes[rows], folds, gammas / gammas[0], Cs, codes)
         g, c = divmod(int(self.cv_log_loss_.argmin()), len(Cs))
         self.sigmoids_ = sigmoids[g, c].copy()
         self.gamma_, self.C_ = float(gammas[g]), float(Cs[c])
-
-        machine: Any = SVC(C=self.C_, gamma=self.gamma_, class_weight="balanced").fit(centred, codes)  # pyright: ignore[reportArgumentType]
-        self.vector_indices_ = machine.support_.astype(np.intp)
-        self.support_vectors_ = X[self.vector_indices_]
-        # SVC packs the pairs' coefficients, and with several classes favours each pair's earlier one.
-        sign, owner = (1 if len(self.classes_) == 2 else -1), codes[self.vector_indices_]
-        packed = sign * machine.dual_coef_
-        self.dual_coef_ = np.array(
-            [packed[b - 1] * (owner == a) + packed[a] * (owner == b) for a, b in _pairs(len(self.classes_))]
+        self.vector_indices_, self.dual_coef_, self.intercept_ = fit_pairs(
+            centred, codes, C=self.C_, gamma=self.gamma_
         )
-        self.intercept_ = sign * machine.intercept_
+        self.support_vectors_ = X[self.vector_indices_]
         return self
 
     def _logits(self, X: Floats) -> Floats:
         kernel = Kernel("rbf", self.gamma_, self.support_vectors_.mean(axis=0))
         decisions = (self.dual_coef_ @ kernel(self.support_vectors_, X)).T + self.intercept_
-        logits = decisions * self.sigmoids_[:, 0] + self.sigmoids_[:, 1]
-        return logits if len(self.classes_) == 2 else np.log(_couple(expit(logits), len(self.classes_)))
-
-
-def _pairs(classes: int) -> list[tuple[int, int]]:
-    return list(combinations(range(classes), 2))
-
-
-def _sample(codes: Codes, random: np.random.RandomState) -> Codes:
-    """The rows to search on: all, or a share of each class that spares the rare ones."""
-    if len(codes) <= _SEARCH_ROWS:
-        return np.arange(len(codes))
-    counts = np.bincount(codes)
-    quotas = np.maximum(counts * _SEARCH_ROWS // len(codes), 20)
-    return np.concatenate([random.permutation(np.flatnonzero(codes == c))[:n] for c, n in enumerate(quotas)])
-
-
-def _search(
-    X: Floats, codes: Codes, folds: Codes, gammas: Floats, Cs: Floats, costs: Floats
-) -> tuple[Floats, Floats]:
-    """The log loss at each point of the grid, and there each pair's sigmoid."""
-    pairs = _pairs(int(codes.max()) + 1)
-    results, cases = np.empty((len(gammas), len(Cs), len(pairs), 3)), 0
-    for pair, (a, b) in enumerate(pairs):
-        rows = np.flatnonzero((codes == a) | (codes == b))
-        signs, cases = np.where(codes[rows] == b, 1.0, -1.0), cases + len(rows)
-        # In units of the widest kernel, so that single precision holds whatever the features' scale.
-        exponents = np.minimum(log_rbf(X[rows], X[rows], gammas[0]), 0, dtype=np.float32)
-        for g, gamma in enumerate(gammas):
-            K = np.exp(np.maximum(exponents * np.float32(gamma / gammas[0]), -40))
-            results[g, :, pair] = [
-                fit_sigmoid(row, signs)
-                for row in held_out_decisions(K, signs * costs[codes[rows]], folds[rows], Cs)
-            ]
-    return results[..., 2].sum(axis=2) / cases, results[..., :2]
-
-
-def _couple(later: Floats, classes: int) -> Floats:
-    """Class probabilities from each pair's, by the second method of Wu, Lin & Weng (2004)."""
-    a, b = np.triu_indices(classes, 1)
-    wins = np.zeros((len(later), classes, classes))
-    wins[:, b, a] = np.clip(later, 1e-7, 1 - 1e-7)
-    wins[:, a, b] = 1 - wins[:, b, a]
-    quadratic = -wins * wins.transpose(0, 2, 1)
-    quadratic[:, range(classes), range(classes)] = (wins**2).sum(axis=1)
-    # On the plane Σp = 1, adding one to every entry moves no minimum, and makes the matrix invertible.
-    p = np.maximum(np.linalg.solve(quadratic + 1, np.ones(classes)), 1e-15)
-    return p / p.sum(axis=1, keepdims=True)
+        return pair_logits(decisions, self.sigmoids_, len(self.classes_))
 
 
 SVM = Classifier(
@@ -168,6 +119,8 @@ SVM = Classifier(
     "the SVM",
     "The support vector machine (SVM) had a Gaussian kernel, with C and gamma found by a grid search inside "
     "the training fold.",
-    lambda task: SVMClassifier(),
-    SVMClassifier.from_state,
+    lambda task: WarpingSVM(task.layout) if task.layout else SVMClassifier(),
+    lambda state: (WarpingSVM if "terms" in state else SVMClassifier).from_state(state),
+    version=2,
+    on_sequences=WARPING,
 )

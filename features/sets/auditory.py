@@ -21,7 +21,8 @@ _SONORANT = 300.0, 3800.0  # the band whose loudness marks a syllable
 _REACHES = 30, 60  # frames to each side: about one syllable, and two
 _GAP = 3  # frames beside the token that its own peak may spill into
 _NEXT, _NEXT_WIDTH = np.array([60.0, 120.0, 180.0]), np.array([24.0])  # ticks after the token
-_CONTEXT = [
+BEAT = [*(name for width in _BEAT_WIDTHS for name in numbered(f"beat{width:g}ms_", FRAMES)), "log_loudness"]
+CONTEXT = [
     *(
         f"{measure}_over_{side}{reach * 1000 // FRAME_RATE}ms"
         for reach in _REACHES
@@ -64,17 +65,15 @@ def _contrasts(loudness: Singles, spans: Floats) -> Floats:
 
 
 def auditory_names(settings: FeatureSettings) -> list[str]:
-    beats = (name for width in _BEAT_WIDTHS for name in numbered(f"beat{width:g}ms_", FRAMES))
-    return [*cochlear_names(settings), *beats, "log_loudness", *_CONTEXT]
+    return [*cochlear_names(settings), *BEAT, *CONTEXT]
 
 
-def auditory(passage: Passage, spans: Floats) -> Floats:
+def beat_and_context(passage: Passage, spans: Floats, trimmed: Floats) -> Floats:
     """A token that is its whole recording has no context, and zeros in those columns."""
-    shape, trimmed = cochlear_contours(passage, spans)
     sonorant = passage.response.power[:, slice(*np.searchsorted(passage.response.centres, _SONORANT))]
     loudness = (sonorant**LOUDNESS).mean(axis=1)
     total = part_means(loudness[:, None], trimmed * FRAME_RATE)[:, 0] * (trimmed[:, 1:] - trimmed[:, :1])
-    context, inner = np.zeros((len(spans), len(_CONTEXT))), ~passage.is_whole(spans)
+    context, inner = np.zeros((len(spans), len(CONTEXT))), ~passage.is_whole(spans)
     if inner.any():
         parts = spans[inner]
         following = smooth_at(
@@ -85,7 +84,12 @@ def auditory(passage: Passage, spans: Floats) -> Floats:
             [contrasts, pitch_steps(melody(passage), parts), following.reshape(len(parts), -1)]
         )
     beat = sample_sketch(passage, trimmed, FRAMES, _BEAT_WIDTHS)
-    return np.concatenate([shape, beat, np.log(total + 1e-3), context], axis=1)
+    return np.concatenate([beat, np.log(total + 1e-3), context], axis=1)
+
+
+def auditory(passage: Passage, spans: Floats) -> Floats:
+    shape, trimmed = cochlear_contours(passage, spans)
+    return np.concatenate([shape, beat_and_context(passage, spans, trimmed)], axis=1)
 
 
 SET = FeatureSet(

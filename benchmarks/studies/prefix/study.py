@@ -8,6 +8,7 @@ from typing import Annotated
 
 import pandas as pd
 
+from ....classifiers.rvm.estimator import PAPER_RVM
 from ....corpora import Selection, synthetic_prefix
 from ....features import FeatureSettings
 from ....pipeline import Comparison, Extraction, compare, extract_features
@@ -51,7 +52,10 @@ def simulate(found: Extraction, seed: int, run: Run) -> dict[str, list[Compariso
     return {
         name: [
             score(tokens, "label", features=features, classifiers=classifiers, per=per, hold_out=hold_out)
-            for features, classifiers in ((["durations"], ["rvm", "svm", "gaussian"]), (AUDIO_SETS, ["rvm"]))
+            for features, classifiers in (
+                (["durations"], [PAPER_RVM, "svm", "gaussian"]),
+                (AUDIO_SETS, [PAPER_RVM]),
+            )
         ]
         for name, (tokens, per, hold_out) in _designs(found).items()
     }

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from cochlearn.classifiers import SVMClassifier
 from cochlearn.classifiers.folds import deal_folds
 from cochlearn.classifiers.kernels import width_rule
-from cochlearn.classifiers.svm.estimator import _couple
+from cochlearn.classifiers.svm.pairs import _couple
 from cochlearn.classifiers.svm.updates import fit_sigmoid
 
 

@@ -1,11 +1,13 @@
 """The estimators' probabilities, the folds that `compare` deals, and its held-out probabilities."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pytest
 
 from cochlearn import classifiers
+from cochlearn.classifiers import catalogue
 from cochlearn.pipeline import compare
 
 from . import inputs
@@ -63,9 +65,16 @@ def folds(design):
     return predictions(table, "gaussian", **DESIGNS[design])[["repeat", "fold"]].to_numpy(int)
 
 
+def uncalibrated(name):
+    """The frozen values are the RVM's before calibration, which tests/classifiers/test_calibration.py checks."""
+    declared = catalogue.CLASSIFIERS[name]
+    return replace(declared, make=lambda task: declared.make(task).set_params(calibrate=False))
+
+
 def held_out(name, classes=2, **design):
     design = design or {"hold_out": ["speaker"], "folds": 3}
-    table = predictions(inputs.cues(classes), name, context=CONTEXTS.get(name), **design)
+    classifier = uncalibrated(name) if name in ("rvm", "rvm-cv") else name
+    table = predictions(inputs.cues(classes), classifier, context=CONTEXTS.get(name), **design)
     return table.filter(regex=r"^p\.").to_numpy(float)
 
 

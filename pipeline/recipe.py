@@ -14,7 +14,7 @@ from .options import FeatureOptions
 CUES = "cues"
 """The set that is made of the user's own numeric columns."""
 
-DEFAULT_SET = "auditory"
+DEFAULT_SET = "sequence"
 """What `compare` and `train` measure when they are given neither features nor cues."""
 
 

@@ -70,6 +70,12 @@ def _near_sound(frames: _Frames, quiet_too: bool) -> NDArray[np.intp]:
     return np.flatnonzero(near)
 
 
+def _is_noisy(frames: _Frames) -> bool:
+    """Whether the background comes within 22 dB of the speech. In a quiet room it is 30 dB below or more."""
+    background, speech = np.percentile(np.abs(frames).max(axis=1), [10, 90])
+    return bool(speech < 12.5 * background)
+
+
 def _cuts(frames: _Frames, slots: Sequence[Slot], search: Search) -> Iterator[tuple[int, int]]:
     """The slot and the frame at which each piece starts, and then the ends of both. Cuts fall in pauses."""
     slot, frame, window = 0, 0, _PIECE + _LOOK_AHEAD
@@ -107,7 +113,7 @@ def _piece(
     path = search.path(frames, slots)
     # Words that were never spoken stop a quick search, but a thorough one makes room for them.
     possible = bool(path) and (bool(quick) or not fit.has_squeezed_words(path))
-    if possible and (fit.scores_well(path) or fit.rivals(path, search.path(frames, []))):
+    if possible and (fit.scores_well(path) or fit.rivals(path, search.path(frames, []), _is_noisy(frames))):
         return (quick if quick and fit.confirms(path, quick) else path), True
     if not quick:
         return path, False

@@ -10,12 +10,12 @@ from .search import Segment
 
 # In a quick search a frame of clean read speech scores about -11 with its own transcript. Another sentence's
 # scores -50, but only -30 in noise, where the right one does no better. So the score can only acquit.
-_USUAL_SCORE, _PASSABLE_SCORE, _USUAL_SHORTFALL = -20, -28, 700
+_USUAL_SCORE, _PASSABLE_SCORE, _USUAL_SHORTFALL = -20, -28, 900
 _EDGE_WORDS, _EDGE_PAUSE = 3, 45
 # In a thorough search the words score about -30 in quiet and -50 in noise. The best run of any phones falls
 # as much, so the words' lead over it hardly changes: about 5 if they are right, and -30 if not.
 _GOOD_SCORE = -40
-_LEAST_LEAD, _LEAST_LEAD_AMONG_OTHER_SOUNDS = -13, 3
+_LEAST_LEAD, _LEAST_LEAD_IN_NOISE, _LEAST_LEAD_AMONG_OTHER_SOUNDS = -13, -25, 3
 _SHORT_PHONE, _SQUEEZE = 5, 14  # a run is squeezed if it is this much shorter than as many short phones
 
 
@@ -32,25 +32,24 @@ def _mean_score(path: Sequence[Segment]) -> float:
     return sum(segment.score for segment in path) / sum(segment.frames for segment in path)
 
 
-def _holds_together(path: Sequence[Segment]) -> bool:
-    """No word at an edge stands apart from the rest, as one does that other speech has drawn away."""
+def _edge_pause(path: Sequence[Segment]) -> int:
+    """How far a word at an edge stands apart from the rest, as one does that other speech has drawn away."""
     pauses = [b.edges[0] - a.edges[-1] for a, b in pairwise(words_of(path))]
     usual = median_low([0, *pauses])  # long in a word list
-    return all(pause < usual + _EDGE_PAUSE for pause in pauses[:_EDGE_WORDS] + pauses[-_EDGE_WORDS:])
+    return max(pauses[:_EDGE_WORDS] + pauses[-_EDGE_WORDS:], default=0) - usual
 
 
 def is_plain(path: Sequence[Segment]) -> bool:
     """Whether a quick path fits so well throughout that it needs no second search."""
-    return (
-        _mean_score(path) >= _USUAL_SCORE
-        and all(each.score >= _USUAL_SCORE * each.frames - _USUAL_SHORTFALL for each in path)
-        and _holds_together(path)
-    )
+    shortfall = max(_USUAL_SCORE * each.frames - each.score for each in path)
+    pause = _edge_pause(path)
+    allowed = _USUAL_SHORTFALL if pause < _EDGE_PAUSE else _USUAL_SHORTFALL // 3
+    return _mean_score(path) >= _USUAL_SCORE and shortfall <= allowed and pause < 2 * _EDGE_PAUSE
 
 
 def is_passable(quick: Sequence[Segment], thorough: Sequence[Segment]) -> bool:
     """Whether a quick path can stand alone. An odd voice or a telephone can spoil a thorough search."""
-    in_place = _holds_together(quick) or confirms(thorough, quick)
+    in_place = _edge_pause(quick) < _EDGE_PAUSE or confirms(thorough, quick)
     return _mean_score(quick) >= _PASSABLE_SCORE and in_place and not has_squeezed_words(quick)
 
 
@@ -82,11 +81,15 @@ def _leads(path: Sequence[Segment], free: Sequence[Segment]) -> list[float]:
     ]
 
 
-def rivals(path: Sequence[Segment], free: Sequence[Segment]) -> bool:
+def rivals(path: Sequence[Segment], free: Sequence[Segment], noisy: bool) -> bool:
     """Whether the words of a thorough path explain the sound about as well as any phones can."""
-    frames = sum(word.frames for word in words_of(path))
-    # Words that were free to choose a small part of the speech have more chances to fit by luck.
-    least = _LEAST_LEAD_AMONG_OTHER_SOUNDS if _other_frames(path) > frames else _LEAST_LEAD
+    frames, others = sum(word.frames for word in words_of(path)), _other_frames(path)
+    if others > frames:  # words that choose a small part of the speech have more chances to fit by luck
+        least = _LEAST_LEAD_AMONG_OTHER_SOUNDS
+    elif noisy and others < frames / 4 and not has_squeezed_words(path):  # wrong words seldom fill the time
+        least = _LEAST_LEAD_IN_NOISE
+    else:
+        least = _LEAST_LEAD
     return sum(_leads(path, free)) >= least * frames
 
 

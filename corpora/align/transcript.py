@@ -12,9 +12,9 @@ from .numbers import number_readings
 _PARENTHESES = r"\((?:[^()]|\([^()]*\))*\)"
 _NAME = r"\*?[^\W_][\w.'#-]{0,30}"
 _ASIDE = re.compile(
-    r"(?P<note>\[(?:[^\[\]]|\[[^\[\]]*\])*\]|<+[^<>]*>+|\{+[^{}]*\}+|【[^【】]*】|⟨[^⟨⟩]*⟩|〈[^〈〉]*〉)"
+    r"(?P<note>\[(?:[^\[\]]|\[[^\[\]]*\])*\]|<<?[^<>]*>+|\{\{?[^{}]*\}+|【[^【】]*】|⟨[^⟨⟩]*⟩|〈[^〈〉]*〉)"
     r"|(?P<clipped>(?<![\w'])(?:[\w']+\([a-z]{1,3}\)[\w']*|\([a-z]{1,3}\)[\w']+))"  # (be)cause, friend(s)
-    rf"|(?P<aside>{_PARENTHESES}|（[^（）]*）|(?<!\w)\*+[^\W\d][\w ]{{0,40}}\*+)"
+    rf"|(?P<aside>{_PARENTHESES}|（[^（）]*）|(?<!\w)\*\*?[^\W\d][\w ]{{0,40}}\*+)"
     # Before a colon: a few words that start a line, or a name that starts a sentence.
     rf"|(?:^[ \t>-]{{0,8}}|(?<=[.?!] )(?=[A-Z]))(?P<speaker>{_NAME}(?: {_NAME}){{0,3}}) ?"
     r"(?:\([^()\n]{0,40}\)|\[[^\[\]\n]{0,40}\])?[:：](?![0-9])",

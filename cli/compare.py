@@ -10,6 +10,7 @@ from ..corpora.selection import Selection
 from ..evaluation.design import DesignOptions
 from ..features.settings import FeatureSettings
 from ..pipeline.options import FeatureOptions
+from ..reports.files import check_report
 from ..runtime.options import Run
 from .command import Folder, Label, Source, command
 from .terminal import say
@@ -23,6 +24,12 @@ Classifiers = Annotated[
     ),
 ]
 Pdf = Annotated[bool, typer.Option("--pdf", help="Write the figures as PDF too.")]
+Baseline = Annotated[
+    str | None, typer.Option(metavar="SET", help="Test what each other feature set adds to this one.")
+]
+EmbedAudio = Annotated[
+    bool, typer.Option("--embed-audio", help="Put the prototypes' clips inside report.html, not beside it.")
+]
 
 
 @command(app)
@@ -32,7 +39,9 @@ def compare(
     output: Folder,
     *,
     classifiers: Classifiers = None,
+    baseline: Baseline = None,
     pdf: Pdf = False,
+    embed_audio: EmbedAudio = False,
     options: FeatureOptions,
     design: DesignOptions,
     settings: FeatureSettings | None,
@@ -40,15 +49,17 @@ def compare(
     run: Run,
 ) -> None:
     """Cross-validate classifiers on feature sets, and write tables, tests, figures and report.html."""
-    if output.is_file():
-        raise ValueError(f"{output}: this is a file; give a folder name")
+    data = ["scores", "speakers", "predictions", "tests", "prototypes"]
+    figures = ["scores", "bars", "roc", "calibration", "confusion"]
+    check_report(output, tables=["summary"], data=data, figures=figures, pdf=pdf, inputs=[source])
     groups = {"options": options, "design": design, "settings": settings, "selection": selection, "run": run}
-    comparison = pipeline.compare(source, label, classifiers=classifiers, **groups)
+    comparison = pipeline.compare(source, label, classifiers=classifiers, baseline=baseline, **groups)
+    table = str(comparison)  # this runs the tests, which show their own progress
     run.progress("Writing the report", 0, 1)
-    comparison.write(output, pdf=pdf)
+    comparison.write(output, pdf=pdf, embed_audio=embed_audio)
     run.progress("Writing the report", 1, 1)
     for line in [
-        *str(comparison).splitlines(),
+        *table.splitlines(),
         comparison.finding,
         *(f"note: {n}" for n in comparison.notes),
     ]:

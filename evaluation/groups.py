@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import special
 
 from ..runtime.types import Codes
 
@@ -22,9 +23,8 @@ def renumber(codes: Codes) -> Codes:
 
 def class_counts(groups: Codes, y: Codes) -> NDArray[np.float64]:
     """The number of tokens in each group (rows) and class (columns)."""
-    counts = np.zeros((groups.max() + 1, y.max() + 1))
-    np.add.at(counts, (groups, y), 1)
-    return counts
+    size, classes = groups.max() + 1, y.max() + 1
+    return np.bincount(groups * classes + y, minlength=size * classes).reshape(size, classes).astype(float)
 
 
 def determines(groups: Codes, y: Codes) -> bool:
@@ -35,6 +35,37 @@ def determines(groups: Codes, y: Codes) -> bool:
     """
     counts = class_counts(groups, y)
     return bool(len(y) - counts.max(axis=1).sum() <= 0.1 * (len(y) - counts.sum(axis=0).max()))
+
+
+def _explained(groups: Codes, y: Codes) -> tuple[float, int, int, int]:
+    """The share of the labels' variation that lies between groups, and the groups, tokens and classes.
+
+    A group of one token says nothing either way, and is left out.
+    """
+    counts = class_counts(groups, y)
+    counts = counts[counts.sum(axis=1) > 1]
+    totals = counts.sum(axis=0)
+    if len(counts) < 2 or np.count_nonzero(totals) < 2:
+        return 0.0, len(counts), int(totals.sum()), 1
+    guessed = np.sum(totals**2) / totals.sum()
+    looked_up = np.sum(counts**2 / counts.sum(axis=1, keepdims=True))
+    share = (looked_up - guessed) / (totals.sum() - guessed)
+    return float(share), len(counts), int(totals.sum()), int(np.count_nonzero(totals))
+
+
+def association(groups: Codes, y: Codes) -> float:
+    """How far a token's group predicts its class: 1 if wholly, and about 0 or less if not at all."""
+    share, size, tokens, classes = _explained(groups, y)
+    return 1 - (1 - share) * (tokens - 1) / (tokens - size) if classes > 1 else 0.0
+
+
+def predicts(groups: Codes, y: Codes) -> bool:
+    """Whether knowing the group helps to predict the class, by Light and Margolin's (1971) test at 5%."""
+    if groups.max() + 1 < len(groups) and determines(groups, y):
+        return True
+    share, size, tokens, classes = _explained(groups, y)
+    statistic, df = (tokens - 1) * (classes - 1) * share, (size - 1) * (classes - 1)
+    return classes > 1 and bool(special.chdtrc(df, statistic) < 0.05)
 
 
 def confined(groups: Codes, y: Codes) -> NDArray[np.bool_]:

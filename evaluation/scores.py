@@ -1,13 +1,14 @@
-"""AUC, accuracy and log loss, with each token's part in them."""
+"""AUC, accuracy, balanced accuracy and log loss, with each token's part in them."""
 
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from ..runtime.types import Codes, Floats
 
-METRICS = ["auc", "accuracy", "log_loss", "vectors"]
+METRICS = ["auc", "accuracy", "balanced_accuracy", "log_loss", "vectors"]
+BY_CLASS = ("auc", "balanced_accuracy")
+"""The metrics that need every class."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,16 @@ class Scores:
 
 def ranks(values: Floats, strata: Codes) -> Floats:
     """Ranks within each stratum, from one half, with ties sharing their mean."""
-    return pd.DataFrame(values).groupby(strata).rank().to_numpy() - 0.5
+    order = np.lexsort((values, strata))
+    sorted_values, sorted_strata = values[order], strata[order]
+    new = np.append(
+        True, (sorted_values[1:] != sorted_values[:-1]) | (sorted_strata[1:] != sorted_strata[:-1])
+    )
+    edges = np.append(np.flatnonzero(new), len(values))
+    middles = (edges[1:] + edges[:-1])[np.cumsum(new) - 1] / 2
+    found = np.empty(len(values))
+    found[order] = middles - np.searchsorted(sorted_strata, sorted_strata)
+    return found
 
 
 def auc_scores(y: Codes, probabilities: Floats, strata: Codes) -> Scores:
@@ -58,7 +68,7 @@ def auc_scores(y: Codes, probabilities: Floats, strata: Codes) -> Scores:
         counts = np.bincount(sides, minlength=2 * size)
         usable = (counts[::2] > 0) & (counts[1::2] > 0)
         column = probabilities[:, k]
-        below = (ranks(column, strata) - ranks(column, sides))[:, 0] / np.maximum(counts[sides ^ 1], 1)
+        below = (ranks(column, strata) - ranks(column, sides)) / np.maximum(counts[sides ^ 1], 1)
         placement = np.where(mine, below, 1 - below) / counts[sides]
         auc = np.bincount(strata, placement * mine) * usable
         influence += (placement - auc[strata] / counts[sides]) * usable[strata]
@@ -74,11 +84,20 @@ def _mean_scores(values: Floats, strata: Codes) -> Scores:
     return Scores(strata, means, (values - means[strata]) / counts[strata])
 
 
+def _balanced_scores(right: Floats, y: Codes, strata: Codes) -> Scores:
+    """The share of each class that is right, averaged over the classes in the stratum."""
+    _, first, cells = np.unique(strata * (y.max() + 1) + y, return_index=True, return_inverse=True)
+    recalls, classes = _mean_scores(right, cells), np.bincount(strata[first])
+    values = np.bincount(strata[first], recalls.values) / classes
+    return Scores(strata, values, recalls.influence / classes[strata])
+
+
 def score(metric: str, y: Codes, probabilities: Floats, strata: Codes) -> Scores:
-    """`auc`, `accuracy` or `log_loss` (in nats) in each stratum."""
+    """`auc`, `accuracy`, `balanced_accuracy` or `log_loss` (in nats) in each stratum."""
     if metric == "auc":
         return auc_scores(y, probabilities, strata)
-    if metric == "accuracy":
-        return _mean_scores((probabilities.argmax(axis=1) == y).astype(float), strata)
+    if metric in ("accuracy", "balanced_accuracy"):
+        right = (probabilities.argmax(axis=1) == y).astype(float)
+        return _mean_scores(right, strata) if metric == "accuracy" else _balanced_scores(right, y, strata)
     truth = probabilities[np.arange(len(y)), y]
     return _mean_scores(-np.log(np.maximum(truth, np.finfo(float).eps)), strata)

@@ -1,163 +1,128 @@
-"""The table of tests: each result against chance, and each difference between two results."""
+"""The table of tests: each result against chance, what a set adds to a baseline, and each difference."""
 
-from dataclasses import replace
-from itertools import combinations, cycle
+from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
-from ..runtime.types import Codes
-from .groups import crossed, determines, group_codes
-from .scores import METRICS, Estimate
-from .statistics import SHARED_TRAINING, Spread, anova, bootstrap, holm, shuffled_auc_variance, spread_of_mean
+from .permutation import Question, Refit, permutation_tests, plan_shuffles
+from .scores import METRICS
+from .statistics import Inference, Spread, holm, spread_of_mean
 from .trials import Result, Trials
+from .variance import Sandwich
 
 COLUMNS = [
     *("test", "metric", "features", "classifier", "versus_features", "versus_classifier", "method"),
     *("estimate", "ci_low", "ci_high", "effect_size", "statistic", "df", "p", "p_holm", "decides"),
+    *("ci_low_holm", "ci_high_holm", "shuffles"),
 ]
-Row = dict[str, object]
+Pairs = Sequence[tuple[int, int]]
 
 
-def _independent(trials: Trials) -> bool:
-    """Whether the speakers' scores are independent: each has their own models, and no words are sampled."""
-    design = trials.design
-    return trials.subject == design.per and trials.table["group"].nunique() > 1 and not design.hold_out
+def _families(results: Sequence[Result], gains: Pairs) -> list[list[Question]]:
+    """The questions, in the sets whose p values are adjusted together."""
+    everyone = range(len(results))
+    asked: dict[tuple[str, str], list] = {("chance", "auc"): [(i,) for i in everyone]}
+    asked["baseline", "auc"] = list(gains)
+    for metric in METRICS:
+        scored = [i for i in everyone if metric != "vectors" or results[i].kept is not None]
+        asked["difference", metric] = [
+            (a, b) for a, b in combinations(scored, 2) if metric != "auc" or not {(a, b), (b, a)} & set(gains)
+        ]
+    return [
+        [Question(*kind, *members, family=len(family)) for members in family]
+        for kind, family in asked.items()
+        if family
+    ]
 
 
-def _clusters(trials: Trials) -> list[Codes]:
-    """The groupings that a result should generalise over: the speakers, and whatever is held out."""
-    design = trials.design
-    columns = [group_codes(trials.column(name)) for name in (trials.subject, *design.hold_out) if name]
-    # A lone speaker, or one speaker for each class, is a fixed part of the data and no sample.
-    fixed = [len(trials.classes) if determines(codes, trials.y) else 1 for codes in columns]
-    columns = [codes for codes, count in zip(columns, fixed, strict=True) if codes.max() + 1 > count]
-    return crossed(columns or [trials.tokens[trials.rows]])
-
-
-def _bootstrap(trials: Trials, estimates: list[Estimate]) -> list[Spread]:
-    if not estimates:
+def _by_anova(trials: Trials, results: Sequence[Result], family: list[Question]) -> list[Inference]:
+    """The prefix study's ANOVA, which for two results is a paired t test. It needs every speaker's score."""
+    metric = family[0].metric
+    if family[0].test != "difference" or not trials.subject:
         return []
-    influence = np.column_stack([estimate.influence for estimate in estimates])
-    # A few groups can agree by luck, but never give more precision than independent tokens would.
-    by_token = pd.DataFrame(influence).groupby(trials.rows).sum()
-    least = [Spread(variance, len(by_token) - 1) for variance in (by_token**2).sum()]
-    resampled = bootstrap(influence, _clusters(trials), trials.design.seed)
-    spreads = [max(pair, key=lambda spread: spread.margin) for pair in zip(resampled, least, strict=True)]
-    return [replace(spread, variance=spread.variance * SHARED_TRAINING) for spread in spreads]
+    scored = trials.by_subject(results[family[0].first], "vectors" if metric == "vectors" else "auc").notna()
+    if len(scored) < 2 or not scored.all():
+        return []
+    scores = [trials.by_subject(result, metric).to_numpy() for result in results]
+    gaps = [np.subtract(*(scores[i] for i in question.results)) for question in family]
+    return [Inference(float(gap.mean()), spread_of_mean(gap)) for gap in gaps]
 
 
-def _eta_squared(t: float, df: float) -> float:
-    """The partial eta squared of a t statistic."""
-    return 1 - df / (t**2 + df)
-
-
-def _row(method: str, estimate: float, spread: Spread, **more: object) -> Row:
-    """A two-sided t test of `estimate`, unless `more` says otherwise."""
-    return {
-        "method": method,
-        "estimate": estimate,
-        "ci_low": estimate - spread.margin,
-        "ci_high": estimate + spread.margin,
-        "statistic": spread.t(estimate),
-        "df": spread.df,
-        "p": 2 * spread.p_above(abs(estimate)),
-        "effect_size": _eta_squared(spread.t(estimate), spread.df),
-        "decides": True,
-        **more,
-    }
-
-
-def _against_chance(trials: Trials, result: Result, auc: Estimate, spread: Spread) -> Row:
-    """AUC above one half. It must stand out from the spread of the groups, and from shuffled labels."""
-    strata = trials.strata("auc")
-    method = "bootstrap"
-    if _independent(trials):
-        method, spread = "t", spread_of_mean(trials.by_subject(result, "auc").to_numpy())
-    # Where the label belongs to the word or the speaker, it is their labels that could have been otherwise.
-    units = [codes for codes in _clusters(trials) if determines(codes, trials.y)]
-    shuffled = max(
-        shuffled_auc_variance(trials.y, result.probabilities, strata.codes, strata.weights, codes)
-        for codes in [trials.rows, *units]
-    )
-    excess = auc.value - 0.5
-    strictest = max(
-        spread, Spread(shuffled * SHARED_TRAINING, np.inf), key=lambda spread: spread.p_above(excess)
-    )
-    return {
-        "test": "chance",
-        "metric": "auc",
-        "features": result.features,
-        "classifier": result.classifier,
-        "method": method,
-        "estimate": auc.value,
-        "ci_low": max(0.0, auc.value - spread.margin),
-        "ci_high": min(1.0, auc.value + spread.margin),
-        "effect_size": 2 * excess,
-        "statistic": strictest.t(excess),
-        "df": strictest.df,
-        "p": strictest.p_above(excess),
-        "decides": True,
-    }
-
-
-def _by_anova(first: pd.Series, second: pd.Series) -> Row:
-    scores = pd.concat({0: first, 1: second}, names=["result", "speaker"]).reset_index(name="score")
-    test = anova(scores, "score", factor="result")
-    differences = (first - second).to_numpy()
-    spread = spread_of_mean(differences)
-    return _row("anova", differences.mean(), spread, statistic=test.f, p=test.p)
-
-
-def _by_folds(trials: Trials, differences: np.ndarray) -> Row:
+def _by_folds(trials: Trials, results: Sequence[Result], question: Question) -> Inference:
     """Vectors belong to models, not speakers: a t test over the folds, widened for their overlap."""
+    gaps = np.subtract(*(np.array(results[i].vectors) for i in question.results))
     folds = len(trials.splits) / trials.design.repeats
     overlap = np.mean([len(split.test) / len(split.train) for split in trials.splits])
-    spread = Spread(float(np.var(differences, ddof=1) * (1 / folds + overlap)), folds - 1)
-    return _row("corrected t", float(trials.folds.weights @ differences), spread)
+    spread = Spread(float(np.var(gaps, ddof=1) * (1 / folds + overlap)), folds - 1)
+    return Inference(float(trials.folds.weights @ gaps), spread)
 
 
-def _differences(trials: Trials, results: list[Result], metric: str) -> list[Row]:
-    """The ANOVA where every speaker has a score; and the bootstrap, unless those scores are independent."""
-    results = [result for result in results if metric != "vectors" or result.kept is not None]
-    pairs = list(combinations(range(len(results)), 2))
-    if not pairs:
-        return []
-    hardest = "vectors" if metric == "vectors" else "auc"  # the three scores are tested alike
-    scored = trials.by_subject(results[0], hardest).notna() if trials.subject else []
+def _rows(
+    trials: Trials,
+    results: Sequence[Result],
+    family: list[Question],
+    answers: list[Inference],
+    method: str,
+    decides: bool = True,
+) -> list[dict[str, object]]:
     rows = []
-    if len(scored) > 1 and all(scored):
-        scores = [trials.by_subject(result, metric) for result in results]
-        sound = metric == "vectors" or _independent(trials)
-        rows += [_by_anova(scores[a], scores[b]) | {"decides": sound} for a, b in pairs]
-    if metric == "vectors" and not rows:
-        counts = np.array([result.vectors for result in results])
-        rows += [_by_folds(trials, counts[a] - counts[b]) for a, b in pairs]
-    elif not rows or not rows[0]["decides"]:
-        estimates = [trials.estimate(result, metric) for result in results]
-        gaps = [estimates[a] - estimates[b] for a, b in pairs]
-        spreads = _bootstrap(trials, gaps)
-        # An effect size counts groups, also where the interval had to be taken from single tokens.
-        df = min(int(codes.max()) for codes in _clusters(trials))
-        for gap, spread in zip(gaps, spreads, strict=True):
-            rows.append(
-                _row("bootstrap", gap.value, spread, effect_size=_eta_squared(spread.t(gap.value), df))
-            )
-    for row, (a, b) in zip(rows, cycle(pairs)):
-        row.update(test="difference", metric=metric)
-        row.update(features=results[a].features, classifier=results[a].classifier)
-        row.update(versus_features=results[b].features, versus_classifier=results[b].classifier)
+    adjusted, levels = holm(np.array([answer.p for answer in answers]))
+    groups = min(int(codes.max()) for codes in trials.clusters)
+    for question, answer, p_holm, level in zip(family, answers, adjusted, levels, strict=True):
+        row: dict[str, object] = {"test": question.test, "metric": question.metric, "decides": decides}
+        for prefix, i in zip(("", "versus_"), question.results, strict=False):
+            row |= {f"{prefix}features": results[i].features, f"{prefix}classifier": results[i].classifier}
+        t, df = answer.spread.t(answer.estimate - answer.null), answer.spread.df
+        row |= {"method": "permutation" if answer.draws else method, "shuffles": len(answer.draws)}
+        row |= {"estimate": answer.estimate, "statistic": t**2 if method == "anova" else t, "df": df}
+        row |= {"p": answer.p, "p_holm": p_holm}
+        # Partial eta squared counts groups, also where the variance had to be taken from single tokens.
+        counted = df if method == "anova" or question.metric == "vectors" else groups
+        row["effect_size"] = (
+            2 * answer.estimate - 1 if question.test == "chance" else 1 - counted / (t**2 + counted)
+        )
+        bounds = (
+            (0 if question.test == "chance" else -1, 1) if question.metric == "auc" else (-np.inf, np.inf)
+        )
+        row["ci_low"], row["ci_high"] = np.clip(answer.interval(), *bounds)
+        row["ci_low_holm"], row["ci_high_holm"] = np.clip(answer.interval(level), *bounds)
+        rows.append(row)
     return rows
 
 
-def significance(trials: Trials, results: list[Result]) -> pd.DataFrame:
-    """Test each result against chance, and each pair on each metric."""
-    aucs = [trials.estimate(result, "auc") for result in results]
-    rows = [
-        _against_chance(trials, *case) for case in zip(results, aucs, _bootstrap(trials, aucs), strict=True)
-    ]
-    for metric in METRICS:
-        rows += _differences(trials, results, metric)
-    tests = pd.DataFrame(rows, columns=COLUMNS)
-    tests["p_holm"] = tests.groupby(["test", "metric", "method"])["p"].transform(lambda p: holm(p.to_numpy()))
-    return tests
+def significance(
+    trials: Trials,
+    results: Sequence[Result],
+    refit: Refit | None = None,
+    costs: Sequence[float] | None = None,
+    gains: Pairs = (),
+) -> pd.DataFrame:
+    """Test each result against chance, and each pair on each metric.
+
+    With `refit`, an AUC that the corrected t test leaves in doubt gets a permutation test, as far as the
+    `costs` of `plan_shuffles` allow. Each of `gains` is the places of a result and of its baseline.
+    """
+    sandwich, families = Sandwich(trials), _families(results, gains)
+    answers: dict[Question, Inference] = {}
+    anovas = [_by_anova(trials, results, family) for family in families]
+    for family, anova in zip(families, anovas, strict=True):
+        metric = family[0].metric
+        if anova and (trials.independent or metric == "vectors"):
+            continue
+        if metric == "vectors":
+            answers |= {question: _by_folds(trials, results, question) for question in family}
+        else:
+            estimates = {i: trials.estimate(result, metric) for i, result in enumerate(results)}
+            answers |= {question: question.ask(trials, estimates, sandwich) for question in family}
+    if refit and (plan := plan_shuffles(trials, results, sandwich, answers, costs or [0.0] * len(results))):
+        answers = permutation_tests(trials, results, sandwich, answers, plan, refit)
+    rows = []
+    for family, anova in zip(families, anovas, strict=True):
+        if anova:
+            rows += _rows(trials, results, family, anova, "anova", decides=family[0] not in answers)
+        if family[0] in answers:
+            method = "t" if trials.independent else "corrected t"
+            rows += _rows(trials, results, family, [answers[question] for question in family], method)
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -12,8 +12,9 @@ from sklearn.model_selection import BaseCrossValidator
 from ..classifiers.folds import deal_folds
 from ..runtime.options import Names, listed
 from ..runtime.types import Codes
-from .design import FOLDS
+from .design import FOLDS, Design
 from .groups import class_counts, crossed, group_codes, renumber
+from .trials import Split
 
 MOST_FOLDS = 20_000
 
@@ -115,3 +116,26 @@ class HeldOutFolds(BaseCrossValidator):
         if X is None:
             raise ValueError("the number of folds depends on the data; give X, y and any groups")
         return sum(1 for _ in self.split(X, y, groups))
+
+
+def deal_splits(
+    design: Design, group: str, rows: Codes, y: Codes, held: Sequence[Codes], twins: Codes | None = None
+) -> list[Split]:
+    """The splits of the tokens in `rows`. No model learns from the `twins` of a token that tests it."""
+    splitter = HeldOutFolds(n_splits=design.folds, n_repeats=design.repeats, random_state=design.seed)
+    splits = []
+    for repeat, fold, train, test in splitter.numbered(y[rows], [codes[rows] for codes in held], group):
+        train, test, left = rows[train], rows[test], len(train)
+        if twins is not None and twins.max() + 1 < len(twins):
+            train = train[~np.isin(twins[train], twins[test])]
+        if not len(train) or np.ptp(y[train]) == 0:
+            apart = f"{' and '.join(design.hold_out) or 'a fold'} held out"
+            remedy = "choose another --hold-out"
+            if len(train) < left:
+                apart, remedy = f"{apart}, and every copy of it", "give tokens that do not repeat or overlap"
+            raise ValueError(
+                f"too few tokens for the folds: with {apart}, fewer than two classes are left to learn "
+                f"from; {remedy}"
+            )
+        splits.append(Split(group, repeat, fold, train, test, rows))
+    return splits

@@ -1,22 +1,16 @@
-"""The ANOVA of the prefix study, and the tests that allow for grouped tokens and shared training data."""
+"""The ANOVA of the prefix study, a test with the interval that inverts it, and Holm's adjustment."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ..runtime.types import Codes, Floats
-from .groups import class_counts
-from .scores import ranks
+from ..runtime.types import Floats
 
-RESAMPLES = 2000
-
-# A token is tested in one fold and trains the models of the others, so a chance likeness between two
-# tokens is counted twice. With no real effect, that doubles the variance of a cross-validated score,
-# and skews it; the further half covers the skew (see benchmarks/false_positives.py).
-SHARED_TRAINING = 2.5
+ALPHA = 0.05
+STEP = 0.001
+"""The precision to which an AUC is printed."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +91,11 @@ class Spread:
         """The one-sided p of an effect this large."""
         return float(special.stdtr(self.df, -self.t(effect)))
 
-    @property
-    def margin(self) -> float:
-        """Half the width of the 95% interval."""
-        return float(special.stdtrit(self.df, 0.975) * np.sqrt(self.variance))
+    def margin(self, tail: float = ALPHA / 2) -> float:
+        """The effect whose `p_above` is `tail`."""
+        if not 0 < tail < 1:
+            return np.inf if tail <= 0 else -np.inf
+        return float(-special.stdtrit(self.df, tail) * np.sqrt(self.variance))
 
 
 def spread_of_mean(values: Floats) -> Spread:
@@ -108,56 +103,64 @@ def spread_of_mean(values: Floats) -> Spread:
     return Spread(float(np.var(values, ddof=1) / len(values)), len(values) - 1)
 
 
-def bootstrap(influence: Floats, clusters: Sequence[Codes], seed: int) -> list[Spread]:
-    """The spread of each estimate when whole groups are drawn with replacement.
+@dataclass(frozen=True)
+class Inference:
+    """A test of whether `estimate` is above `null`, or without `one_sided` whether it differs from it.
 
-    Parameters
-    ----------
-    influence : ndarray of shape (predictions, estimates)
-        All estimates see the same draws, which is what pairs the test of a difference.
-    clusters : sequence of ndarray of shape (predictions,)
-        Crossed groupings, such as speakers and words. Each is resampled, and their variances add, with
-        Satterthwaite's degrees of freedom, so that a result must hold for new speakers and new words.
+    The statistic is t. It is referred to Student's distribution, or else to its own values under shuffled
+    labels. `draws` holds those as `nominal` p values, since their degrees of freedom differ (Beran 1988).
     """
-    rng = np.random.default_rng(seed)
-    variances, dfs = [], []
-    for codes in clusters:
-        sums = pd.DataFrame(influence).groupby(codes).sum().to_numpy()
-        n = len(sums)
-        draws = [np.bincount(rng.integers(n, size=n), minlength=n) @ sums for _ in range(RESAMPLES)]
-        variances.append(np.var(draws, axis=0) * n / (n - 1))
-        dfs.append(n - 1)
-    return [
-        Spread(float(parts.sum()), parts.sum() ** 2 / np.sum(parts**2 / dfs) if parts.any() else min(dfs))
-        for parts in np.transpose(variances)
-    ]
+
+    estimate: float
+    spread: Spread
+    null: float = 0.0
+    one_sided: bool = False
+    draws: tuple[float, ...] = ()
+
+    @property
+    def nominal(self) -> float:
+        """The p that Student's distribution gives."""
+        effect = self.estimate - self.null
+        return self.spread.p_above(effect) if self.one_sided else 2 * self.spread.p_above(abs(effect))
+
+    @property
+    def as_extreme(self) -> int:
+        """The number of draws that are as extreme as the data."""
+        return int(np.sum(np.array(self.draws) <= self.nominal * (1 + 1e-9)))
+
+    @property
+    def p(self) -> float:
+        """The data count as one of the draws, which makes a permutation test exact."""
+        return (self.as_extreme + 1) / (len(self.draws) + 1) if self.draws else self.nominal
+
+    def _margin(self, level: float) -> float:
+        """How far above `null` the estimate must be for p to be under `level`."""
+        if self.draws:
+            allowed = int(np.sum(np.arange(1, len(self.draws) + 1) / (len(self.draws) + 1) < level))
+            level = sorted(self.draws)[allowed - 1] / (1 + 1e-9) if allowed else 0.0
+        return max(0.0, self.spread.margin(level if self.one_sided else level / 2))
+
+    def interval(self, level: float = ALPHA) -> tuple[float, float]:
+        """The true values that the test does not reject, so that it holds `null` unless p is under `level`.
+
+        Values up to one `STEP` above `null` are tested as `null` is: at `level`, and perhaps on one side.
+        All others are tested at 5% on both sides. Any true value is then covered 95% of the time or more.
+        """
+        effect, margin = self.estimate - self.null, self._margin(level)
+        usual = self._margin(ALPHA / 2 if self.one_sided else ALPHA)
+
+        def lower_limit(effect: float) -> float:
+            return max(effect - usual, STEP) if effect - margin > STEP else effect - margin
+
+        if self.one_sided:
+            return self.null + lower_limit(effect), self.null + max(effect + usual, STEP)
+        return self.null + lower_limit(effect), self.null - lower_limit(-effect)
 
 
-def shuffled_auc_variance(
-    y: Codes, probabilities: Floats, strata: Codes, weights: Floats, units: Codes
-) -> float:
-    """The variance of the mean AUC if the labels of whole `units` were shuffled.
-
-    A few speakers can agree by luck, and then their spread says too little. AUC - 1/2 is a sum of
-    centred labels times centred ranks, whose variance under permutation has a closed form.
-    """
-    counts = class_counts(strata, y)
-    sizes = counts.sum(axis=1, keepdims=True)
-    pairs = counts * (sizes - counts)
-    scale = (
-        weights[:, None] * sizes / np.where(pairs, pairs, np.inf) / np.count_nonzero(pairs, axis=1)[:, None]
-    )
-    labels = (np.eye(counts.shape[1])[y] - (counts / sizes)[strata]) * scale[strata]
-    places = ranks(probabilities[:, : counts.shape[1]], strata) / sizes[strata] - 0.5
-    a = pd.DataFrame(labels).groupby(units).sum().to_numpy()
-    b = pd.DataFrame(places).groupby(units).mean().to_numpy()
-    b = b - b.mean(axis=0)
-    return float(np.sum((a.T @ a) * (b.T @ b)) / (len(a) - 1))
-
-
-def holm(p: Floats) -> Floats:
-    """Adjust p values for their number, by Holm's step-down method."""
-    order = np.argsort(p)
-    adjusted = np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
-    return np.minimum(adjusted, 1)
+def holm(p: Floats) -> tuple[Floats, Floats]:
+    """Adjust p values for their number by Holm's step-down method, and give the level that each must meet."""
+    order, remaining = np.argsort(p, kind="stable"), np.arange(len(p), 0, -1)
+    adjusted, levels = np.empty(len(p)), np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * remaining)
+    levels[order] = ALPHA / np.maximum(remaining, np.sum(adjusted >= ALPHA))
+    return np.minimum(adjusted, 1), levels

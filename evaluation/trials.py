@@ -1,5 +1,6 @@
 """The held-out predictions of a cross-validation, and how they are divided up for scoring."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,8 +9,9 @@ import pandas as pd
 
 from ..runtime.types import Codes, Floats
 from .design import Design
-from .groups import class_counts, label_codes
-from .scores import Estimate, score
+from .groups import class_counts, crossed, determines, group_codes, label_codes
+from .scores import BY_CLASS, Estimate, score
+from .twins import united
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,17 @@ class Strata:
     """A division of the trials into parts that are scored apart, and how those scores are averaged."""
 
     codes: Codes
-    owners: pd.Series
+    owners: np.ndarray
     """The speaker or model group of each stratum. Owners count equally in a mean."""
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
-        return 1 / (self.owners.map(self.owners.value_counts()).to_numpy(dtype=float) * self.owners.nunique())
+        _, owner, counts = np.unique(self.owners, return_inverse=True, return_counts=True)
+        return 1 / (counts[owner] * len(counts))
 
     def by_owner(self, values: Floats) -> pd.Series:
         """The mean of each owner's strata."""
-        return pd.Series(values).groupby(self.owners.to_numpy()).mean()
+        return pd.Series(values).groupby(self.owners).mean()
 
 
 class Trials:
@@ -64,47 +67,81 @@ class Trials:
     """
 
     def __init__(self, columns: pd.DataFrame, tokens: Codes, design: Design, splits: list[Split]) -> None:
-        self.columns, self.tokens, self.design, self.splits = columns, tokens, design, splits
+        self.columns, self.tokens, self.design = columns, tokens, design
         self.classes: list[str] = sorted(columns[design.label].unique())
+        self.held = [united(group_codes(columns[name]), tokens) for name in design.hold_out]
+        self._arrange(label_codes(columns[design.label]), splits)
+        self.clusters = self._clusters()
+
+    def _arrange(self, token_classes: Codes, splits: list[Split]) -> None:
+        self.token_classes, self.splits = token_classes, splits
+        self.labels = np.array(self.classes, dtype=str)[token_classes]
         self.rows = np.concatenate([split.test for split in splits])
-        self.labels = columns[design.label].to_numpy(dtype=str)
-        self.y = label_codes(columns[design.label])[self.rows]
-        self.table = pd.DataFrame(
-            [(split.group, split.repeat, split.fold, len(split.test)) for split in splits],
+        self.y = token_classes[self.rows]
+        owners = np.array([split.group for split in splits])
+        self.folds = Strata(np.repeat(np.arange(len(splits)), [len(split.test) for split in splits]), owners)
+        # A fold is complete if it has every class that its model group has.
+        group = np.unique(owners, return_inverse=True)[1]
+        present = class_counts(self.folds.codes, self.y) > 0
+        self.complete = (present == (class_counts(group[self.folds.codes], self.y) > 0)[group]).all(axis=1)
+        self.pooled = not self.complete.all()
+        runs = group * self.design.repeats + [split.repeat - 1 for split in splits]
+        _, first, run = np.unique(runs, return_index=True, return_inverse=True)
+        self._runs = Strata(run[self.folds.codes], owners[first])
+
+    def _clusters(self) -> list[Codes]:
+        """The groupings of tokens that a result should generalise over: speakers, and what is held out."""
+        columns = list(self.held)
+        if self.subject and self.subject not in self.design.hold_out:
+            columns.insert(0, group_codes(self.columns[self.subject]))
+        # A lone speaker, or one speaker for each class, is a fixed part of the data and no sample.
+        fixed = [len(self.classes) if determines(codes, self.token_classes) else 1 for codes in columns]
+        columns = [codes for codes, count in zip(columns, fixed, strict=True) if codes.max() + 1 > count]
+        return crossed(columns or [self.tokens])
+
+    def relabelled(self, token_classes: Codes, splits: list[Split]) -> "Trials":
+        """The same tokens and design, with other classes and the splits that go with them."""
+        other = copy(self)
+        other._arrange(token_classes, splits)
+        return other
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each split."""
+        return pd.DataFrame(
+            [(split.group, split.repeat, split.fold, len(split.test)) for split in self.splits],
             columns=["group", "repeat", "fold", "tokens"],
         )
-        self.folds = Strata(np.repeat(np.arange(len(splits)), self.table["tokens"]), self.table["group"])
-        self.of_split = self.table.iloc[self.folds.codes].reset_index(drop=True)
-        # A fold is complete if it has every class that its model group has.
-        present = pd.DataFrame(class_counts(self.folds.codes, self.y) > 0)
-        self.complete = (present == present.groupby(self.table["group"]).transform("any")).all(axis=1)
-        self.pooled = not self.complete.all()
+
+    @property
+    def of_split(self) -> pd.DataFrame:
+        """For each trial, its split's row of `table`."""
+        return self.table.iloc[self.folds.codes].reset_index(drop=True)
 
     def column(self, name: str) -> pd.Series:
         """A text column, for each trial."""
         return self.columns[name].iloc[self.rows].reset_index(drop=True)
 
-    def _pools(self, owners: pd.Series) -> Strata:
-        keys = pd.DataFrame({"owner": owners, **self.of_split[["group", "repeat"]]})
-        codes = keys.groupby(list(keys)).ngroup().to_numpy()
-        return Strata(codes, owners.groupby(codes).first())
-
-    @cached_property
-    def _groups(self) -> Strata:
-        return self._pools(self.of_split["group"])
-
     def strata(self, metric: str) -> Strata:
-        """The folds; but for AUC where a fold lacks a class, the pooled folds of each repeat."""
-        return self._groups if metric == "auc" and self.pooled else self.folds
+        """The folds; but where one lacks a class that the metric needs, the pooled folds of each repeat."""
+        return self._runs if metric in BY_CLASS and self.pooled else self.folds
 
     @property
     def subject(self) -> str | None:
         """The column that is the random factor."""
         return self.design.speaker or self.design.per
 
-    @cached_property
+    @property
+    def independent(self) -> bool:
+        """Whether speakers' scores are independent: each has their own models, and no words are sampled."""
+        own_models = self.subject == self.design.per and self.splits[0].group != self.splits[-1].group
+        return own_models and not self.design.hold_out
+
     def _speakers(self) -> Strata:
-        return self._pools(self.column(str(self.subject)))
+        speaker, names = pd.factorize(self.columns[str(self.subject)], sort=True)
+        runs = len(self._runs.owners)
+        cells, codes = np.unique(speaker[self.rows] * runs + self._runs.codes, return_inverse=True)
+        return Strata(codes, np.asarray(names)[cells // runs])
 
     def estimate(self, result: Result, metric: str) -> Estimate:
         """A score as the summary gives it."""
@@ -114,7 +151,7 @@ class Trials:
     def by_subject(self, result: Result, metric: str) -> pd.Series:
         """A score for each speaker: over their own folds, or else over their held-out tokens."""
         own_models = self.subject == self.design.per
-        strata = self.strata(metric) if own_models else self._speakers
+        strata = self.strata(metric) if own_models else self._speakers()
         if metric == "vectors":
             counts = result.vectors if own_models else None
             return strata.by_owner(np.full(len(strata.owners), np.nan) if counts is None else counts)

@@ -11,6 +11,7 @@ from .figures.ear import side_by_side as side_by_side
 from .figures.results import calibration_curves as calibration_curves
 from .figures.results import confusion_matrix as confusion_matrix
 from .figures.results import grouped_bars as grouped_bars
+from .figures.results import interval_plot as interval_plot
 from .figures.results import roc_curves as roc_curves
 from .libraries import versions as versions
 from .report import Report as Report

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .tables import intervals
+from .tables import MISSING, intervals
 
 HEADINGS = {
     "design": "Design",
@@ -10,6 +10,7 @@ HEADINGS = {
     "classifier": "Classifier",
     "auc": "AUC",
     "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
     "log_loss": "Log loss",
     "vectors": "Vectors",
 }
@@ -21,4 +22,6 @@ def printed_summary(summary: pd.DataFrame) -> pd.DataFrame:
     after = list(table.columns).index("AUC") + 1
     table.insert(after, "95% interval", intervals(summary["auc_low"], summary["auc_high"]))
     table.insert(after + 1, "p", summary["p"])
+    if "Vectors" in table:
+        table["Vectors"] = [MISSING if pd.isna(count) else f"{count:.1f}" for count in table["Vectors"]]
     return table

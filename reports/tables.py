@@ -12,7 +12,7 @@ from .text import printable
 
 MISSING = "–"
 _P_VALUE = re.compile(r"(.*[ _])?p([ _](value|holm|adjusted))?|p \(.*\)", re.IGNORECASE)
-_PRINTED_NUMBER = re.compile(r"[+−]?\d+\.\d+( to [+−]?\d+\.\d+)?")
+_PRINTED_NUMBER = re.compile(r"[-+−]?\d+\.\d+( to [+−]?\d+\.\d+)?|–")
 _MARKDOWN = re.compile(r"[\\`*\[\]>|~&$]|<(?! )|(?<![^\W_])_|_(?![^\W_])")  # `_` inside a word is plain text
 _LATEX = str.maketrans(
     {c: "\\" + c for c in "&%$#_{}"}
@@ -76,6 +76,11 @@ def _number_format(values: pd.Series) -> str:
     if largest > 1 and (sizes == sizes.round()).all():
         return ".0f"
     return "z.3f" if largest < 10 else "z.1f"
+
+
+def rounded(values: ArrayLike) -> list[str]:
+    """Measurements as a column of a table prints them, for use in a sentence too."""
+    return _column("", pd.Series(np.asarray(values, float)), None).cells
 
 
 def _column(name: str, values: pd.Series, spec: str | None) -> Column:

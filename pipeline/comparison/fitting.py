@@ -1,13 +1,13 @@
 """Fit every model of a comparison, and collect its held-out predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from ...classifiers.catalogue import Classifier
-from ...evaluation.groups import determines, group_codes, label_codes
+from ...classifiers.catalogue import CLASSIFIERS, Classifier
 from ...evaluation.trials import Result, Split, Trials
 from ...runtime.options import Run
 from ...runtime.types import Codes, Floats
@@ -15,8 +15,12 @@ from ...runtime.workers import map_tasks
 from ..dataset import Dataset
 from ..learners import Learner, fit_transformers, transformed
 from ..recipe import Recipe
+from .splits import tuning_groups
 
-_Outcome = tuple[Floats, Codes | None]
+_Outcome = tuple[Floats, Codes | None] | ValueError
+_Task = tuple["_Problem", Split, Sequence[Classifier]]
+
+_BUDGET = 1e6  # for all the shuffles of a comparison, in the units of `refit_cost`: about ten seconds
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def _heard_with(frame: pd.DataFrame, speaker: str, split: Split) -> Codes:
     return np.intersect1d(np.flatnonzero(heard), split.scope)
 
 
-def _fit_and_test(task: tuple[_Problem, Split, Sequence[Classifier]]) -> list[_Outcome]:
+def _fit_and_test(task: _Task) -> list[_Outcome]:
     problem, split, classifiers = task
     recipe, labels, outcomes = problem.recipe, problem.labels[split.train], []
     own = fit_transformers(recipe, problem.features, problem.tokens.iloc[split.train], labels, problem.seed)
@@ -68,32 +72,52 @@ def _fit_and_test(task: tuple[_Problem, Split, Sequence[Classifier]]) -> list[_O
             )
             probabilities = learner.probabilities(rows_of(batch)[0], problem.classes)
         except ValueError as error:
-            raise ValueError(f"{classifier.name} on {problem.features}: {error}") from error
+            outcomes.append(error)
+            continue
         kept = None if learner.kept is None else split.train[learner.kept]
         outcomes.append((probabilities[np.searchsorted(batch, split.test)], kept))
     return outcomes
 
 
-def cross_validate(
-    data: Dataset, trials: Trials, recipe: Recipe, classifiers: Sequence[Classifier], run: Run
-) -> list[Result]:
-    """Run every classifier on every feature set, over the same splits."""
-    design, tasks = trials.design, []
-    held, y = (
-        [group_codes(data.values[column]) for column in design.hold_out],
-        label_codes(data.values[design.label]),
+def _problem(data: Dataset, trials: Trials, recipe: Recipe, features: str) -> _Problem:
+    columns, fitted = data.columns(features), not recipe.transformers.keys().isdisjoint(features.split("+"))
+    frame = data.values[[*columns, *recipe.covariates]].copy()
+    tokens = data.tokens.drop(columns=trials.design.label) if fitted else data.tokens[[]]
+    groups = tuning_groups(trials.held, trials.tokens, trials.token_classes)
+    return _Problem(
+        features, frame, columns, tokens, trials.labels, trials.classes, recipe, groups, trials.design.seed
     )
-    # Tuning can hold out one column: above all one that gives the label away.
-    groups = max(held, key=lambda codes: determines(codes, y), default=None)
+
+
+def _result(features: str, classifier: str, outcomes: Sequence[_Outcome]) -> Result | ValueError:
+    """The outcomes of all the folds as one, or else the first failure."""
+    folds = []
+    for outcome in outcomes:
+        if isinstance(outcome, ValueError):
+            return outcome
+        folds.append(outcome)
+    kept = [rows for _, rows in folds if rows is not None]
+    return Result(features, classifier, np.concatenate([p for p, _ in folds]), kept or None)
+
+
+def cross_validate(
+    data: Dataset,
+    trials: Trials,
+    recipe: Recipe,
+    classifiers: Sequence[Classifier],
+    run: Run,
+    on_failure: Callable[[str, str, str], object] | None = None,
+) -> list[Result]:
+    """Run every classifier on every feature set, over the same splits.
+
+    A failure raises ValueError. With `on_failure`, it does so only if no result is left; until then, that is
+    called with the features, the classifier and the reason.
+    """
+    tasks: list[_Task] = []
     for features in recipe.features:
-        columns, fitted = data.columns(features), features in recipe.transformers
-        frame = data.values[[*columns, *recipe.covariates]].copy()
-        tokens = data.tokens.drop(columns=design.label) if fitted else data.tokens[[]]
-        problem = _Problem(
-            features, frame, columns, tokens, trials.labels, trials.classes, recipe, groups, design.seed
-        )
+        problem = _problem(data, trials, recipe, features)
         # A transformer is fitted once in each fold, for all the classifiers.
-        for together in [classifiers] if fitted else [[each] for each in classifiers]:
+        for together in [[each] for each in classifiers] if problem.tokens.empty else [classifiers]:
             tasks += [(problem, split, together) for split in trials.splits]
     found: dict[tuple[str, str], list[_Outcome]] = {}
     for (problem, _, together), outcomes in zip(
@@ -101,11 +125,45 @@ def cross_validate(
     ):
         for classifier, outcome in zip(together, outcomes, strict=True):
             found.setdefault((problem.features, classifier.name), []).append(outcome)
-    return [
-        Result(
-            *pair,
-            np.concatenate([p for p, _ in folds]),
-            [kept for _, kept in folds if kept is not None] or None,
-        )
-        for pair, folds in found.items()
+    ends = {pair: _result(*pair, outcomes) for pair, outcomes in found.items()}
+    results = [end for end in ends.values() if isinstance(end, Result)]
+    for (features, name), end in ends.items():
+        if isinstance(end, ValueError):
+            if not (on_failure and results):
+                raise ValueError(f"{name} on {features}: {end}") from end
+            on_failure(features, name, str(end))
+    return results
+
+
+def refit(
+    data: Dataset,
+    recipe: Recipe,
+    classifiers: Mapping[str, Classifier],
+    run: Run,
+    shuffles: Sequence[Trials],
+    results: Sequence[Result],
+) -> list[list[Floats | None]]:
+    """The held-out probabilities of each result's models, refitted under each relabelling."""
+    problems = {name: _problem(data, shuffles[0], recipe, name) for name in {r.features for r in results}}
+    tasks: list[_Task] = []
+    for trials in shuffles:
+        groups = tuning_groups(trials.held, trials.tokens, trials.token_classes)
+        for result in results:
+            problem = replace(problems[result.features], labels=trials.labels, groups=groups)
+            tasks += [(problem, split, [classifiers[result.classifier]]) for split in trials.splits]
+    with warnings.catch_warnings(action="ignore"):  # they would be about labels that the user never gave
+        outcomes = iter(map_tasks(_fit_and_test, tasks, run, "Refitting under shuffled labels"))
+    ends = [
+        [_result(r.features, r.classifier, [next(outcomes)[0] for _ in trials.splits]) for r in results]
+        for trials in shuffles
     ]
+    return [[end.probabilities if isinstance(end, Result) else None for end in row] for row in ends]
+
+
+def refit_cost(data: Dataset, trials: Trials, recipe: Recipe, features: str, classifier: Classifier) -> float:
+    """The share of the budget that one refit takes. It comes from sizes, so no clock decides a result."""
+    weight = 1 if classifier.listener else 5
+    if classifier.samples or classifier.name not in CLASSIFIERS or recipe.transformers:
+        weight = 25
+    tokens = sum(len(split.train) + 100 for split in trials.splits)
+    return weight * tokens * (1 + len(data.columns(features)) / 500) / _BUDGET

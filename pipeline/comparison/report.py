@@ -1,18 +1,23 @@
 """The figures and report.html of a comparison."""
 
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ... import reports
-from ...corpora.columns import is_synthetic
+from ...corpora.columns import is_synthetic, numeric_column
 from ...corpora.recordings import read_token
 from ...evaluation.trials import Result
 from ...reports.summary import HEADINGS, printed_summary
+from ...reports.tables import rounded
+from .methods import methods
 from .results import Results
-from .wording import TESTS, caveats, findings, methods
+from .wording import TESTS, added_set, caveats, findings
+
+Clips = Literal["beside", "embedded", "none"]
 
 MOST_DRAWN = 8
 MOST_CLIPS = 12
@@ -50,6 +55,20 @@ def _bars(comparison: Results, names: list[str]) -> Figure:
     return figure
 
 
+def _scores(comparison: Results, names: list[str]) -> Figure:
+    """Each result's AUC and interval, over a point for each speaker, or without them each fold."""
+    summary, units = (
+        table.assign(result=table["features"] + ", " + table["classifier"])
+        for table in (comparison.summary, _units(comparison))
+    )
+    summary = summary[summary["result"].isin(names)]
+    estimates = {
+        row["result"]: (row["auc"], row["auc_low"], row["auc_high"]) for row in summary.to_dict("records")
+    }
+    points = {name: units.loc[units["result"] == name, "auc"] for name in names}
+    return reports.interval_plot(estimates, points, label="AUC", chance=0.5)
+
+
 def draw_figures(comparison: Results) -> dict[str, Figure]:
     """The figures, by file name. Of many results, the best few are drawn."""
     trials, ranked = comparison.trials, _ranked(comparison)
@@ -61,6 +80,7 @@ def draw_figures(comparison: Results) -> dict[str, Figure]:
     title = f"“{classes[1]}” against “{classes[0]}”" if len(classes) == 2 else "Each class against the rest"
     guesses = classes[ranked[0].probabilities[first].argmax(axis=1)]
     return {
+        "scores": _scores(comparison, list(curves)),
         "bars": _bars(comparison, list(curves)),
         "roc": reports.roc_curves(curves, title=title),
         "calibration": reports.calibration_curves(curves, title=title),
@@ -70,9 +90,37 @@ def draw_figures(comparison: Results) -> dict[str, Figure]:
     }
 
 
+def _evidence(rows: pd.DataFrame, digits: int = 3) -> dict[str, object]:
+    """The columns that go with an estimate."""
+    return {
+        "95% interval": reports.intervals(rows["ci_low_holm"], rows["ci_high_holm"], digits),
+        "p": rows["p_holm"],
+        "Test": rows["method"].map(TESTS).str.removesuffix(" test").str.removeprefix("mixed-effects "),
+    }
+
+
+def _add_gains(page: reports.Report, comparison: Results) -> None:
+    rows, baseline = comparison.tests[comparison.tests["test"] == "baseline"], str(comparison.baseline)
+    if rows.empty:
+        return
+    alone = rows["classifier"].map(
+        comparison.summary.query("features == @baseline").set_index("classifier")["auc"]
+    )
+    table = {
+        "Added": [added_set(name, baseline) for name in rows["features"]],
+        "Classifier": rows["classifier"],
+        "AUC without": alone,
+        "AUC with": alone + rows["estimate"],
+        "Gain": rows["estimate"],
+        **_evidence(rows),
+    }
+    caption = f"What each set adds to {baseline}. p is one-sided, and adjusted for the number of rows."
+    page.heading(f"Beyond {baseline}").table(pd.DataFrame(table), caption, formats={"Gain": "+z.3f"})
+
+
 def _add_differences(page: reports.Report, comparison: Results) -> None:
     tests = comparison.tests
-    tests = tests[tests["test"] == "difference"]
+    tests = tests[(tests["test"] == "difference") & tests["decides"]]
     alike = (tests["features"] == tests["versus_features"]) | (
         tests["classifier"] == tests["versus_classifier"]
     )
@@ -80,35 +128,24 @@ def _add_differences(page: reports.Report, comparison: Results) -> None:
         return
     page.heading("Differences")
     for metric, digits in {"auc": 3, "accuracy": 3, "vectors": 1}.items():
-        shown = tests[alike & (tests["metric"] == metric)]
-        if shown.empty:
+        rows = tests[alike & (tests["metric"] == metric)]
+        if rows.empty:
             continue
-        rows, by_anova = shown[shown["decides"]], shown[shown["method"] == "anova"]
         table = {
             "First": rows["features"] + ", " + rows["classifier"],
             "Second": rows["versus_features"] + ", " + rows["versus_classifier"],
             "Difference": rows["estimate"],
-            "95% interval": reports.intervals(rows["ci_low"], rows["ci_high"], digits),
-            "p": rows["p"],
-            "p (Holm)": rows["p_holm"],
-            "Partial η²": rows["effect_size"],
+            **_evidence(rows, digits),
         }
-        how = TESTS[rows["method"].iloc[0]].format(subject=comparison.trials.subject)
-        caption = f"{HEADINGS[metric]}: the first minus the second, tested by {how}."
-        if len(by_anova):
-            table[f"F(1,\u00a0{by_anova['df'].iloc[0]:.0f})"] = by_anova["statistic"].to_numpy()
-        if not by_anova["decides"].all():
-            del table["Partial η²"]
-            table["ANOVA p"] = by_anova["p"].to_numpy()
-            caption += (
-                " The ANOVA stands beside it. It takes the speakers' scores to be independent; here they "
-                "share training data or words, so its p is often too small."
-            )
-        page.table(pd.DataFrame(table), caption, formats={"Difference": f"z.{digits}f"})
-    page.paragraph("tests.csv has every pair of results, their effect sizes, and log loss too.")
+        if (rows["method"] == "anova").all():
+            table[f"F(1,\u00a0{rows['df'].iloc[0]:.0f})"] = rows["statistic"]
+        table["Partial η²"] = rows["effect_size"]
+        caption = f"{HEADINGS[metric]}: the first minus the second. p is adjusted for the number of pairs."
+        page.table(pd.DataFrame(table), caption, formats={"Difference": f"z.{digits}f", "Partial η²": ".2f"})
+    page.paragraph("tests.csv has every pair of results, unadjusted p values, and the other scores too.")
 
 
-def _add_prototypes(page: reports.Report, comparison: Results) -> None:
+def _add_prototypes(page: reports.Report, comparison: Results, clips: Clips) -> None:
     found = ((result, comparison.prototype_counts(result)) for result in _ranked(comparison))
     result, counts = next(((result, counts) for result, counts in found if len(counts)), (None, None))
     if result is None or counts is None:
@@ -128,23 +165,29 @@ def _add_prototypes(page: reports.Report, comparison: Results) -> None:
         )
     )
     tokens = data.tokens.iloc[shown["row"].to_numpy()]
+    cues = {cue: rounded(numeric_column(tokens, cue, data.name)) for cue in comparison.recipe.cues}
+    described = tokens[about].assign(**cues)
     kept = [f"{a} of {b}" for a, b in zip(shown["kept"], shown["trained"], strict=True)]
-    if "path" not in tokens:
-        page.table(tokens[about].assign(**{"Models that kept it": kept}), "The most often kept tokens.")
+    if "path" not in tokens or clips == "none":
+        page.table(described.assign(**{"Models that kept it": kept}), "The most often kept tokens.")
         return
-    for (_, token), times in zip(tokens.iterrows(), kept, strict=True):
+    if clips == "beside":
+        page.paragraph("The clips are in the folder report_audio, so this page alone holds nobody's voice.")
+    for number, times in enumerate(kept):
+        token, words = tokens.iloc[number], described.iloc[number]
         start = "" if pd.isna(token.get("start")) else f" at {token['start']:.2f} s"
-        details = "".join(f"{column} {token[column]}, " for column in about[1:])
+        details = "".join(f"{column} {words[column]}, " for column in about[1:])
         caption = (
             f"{token[design.label]}: {details}{Path(token['path']).name}{start}. Kept by {times} models."
         )
         try:
-            page.audio(*read_token(token, LONGEST_CLIP), caption)
+            name = f"clip{number + 1:02}" if clips == "beside" else None
+            page.audio(*read_token(token, LONGEST_CLIP), caption, name=name)
         except ValueError:  # a table of cues may name recordings that are elsewhere
             page.paragraph(f"{caption} The recording could not be read.")
 
 
-def make_report(comparison: Results) -> reports.Report:
+def make_report(comparison: Results, clips: Clips = "beside") -> reports.Report:
     """The report: the finding first, then the evidence, and last how it was got."""
     trials, figures = comparison.trials, draw_figures(comparison)
     classes = trials.classes
@@ -157,27 +200,37 @@ def make_report(comparison: Results) -> reports.Report:
     for name in ("summary", "scores", "speakers", "predictions", "tests", "prototypes"):
         page.data(name, getattr(comparison, name))
     commonest = np.bincount(trials.y).max() / len(trials.y)
-    page.heading("Scores").table(
-        printed_summary(comparison.summary).rename(columns={"AUC": "Pooled AUC" if trials.pooled else "AUC"}),
-        f"Scores on held-out tokens. Chance is an AUC of 0.5, which p tests; always guessing the commonest "
-        f"class has an accuracy of {commonest:.3f}. Log loss is in nats, and lower is better."
-        + (
-            " Vectors are the training tokens that a model keeps."
-            if any(r.kept for r in comparison.results)
-            else ""
-        ),
-        name="summary",
+    _add_gains(page, comparison)
+    few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""
+    unit, scored = trials.subject or "fold", _units(comparison)["auc"].notna()
+    points = f" Each small point is one {unit}{'' if scored.all() else ' with two classes or more'}."
+    caption = f"AUC and its 95% interval.{points if scored.any() else ''} The dashed line is chance.{few}"
+    page.heading("Scores").figure(figures["scores"], caption, name="scores")
+    table = printed_summary(comparison.summary).rename(
+        columns={"AUC": "Pooled AUC" if trials.pooled else "AUC"}
     )
+    methods_used = comparison.tests.loc[comparison.tests["test"] == "chance", "method"].map(TESTS)
+    if methods_used.nunique() > 1:
+        table.insert(list(table).index("p") + 1, "Test", methods_used.str.removesuffix(" test"))
+    caption = (
+        f"Scores on held-out tokens. p is one-sided, against an AUC of 0.5 "
+        f"({' or '.join(methods_used.unique())})"
+        f"{', and adjusted for the number of rows' if len(table) > 1 else ''}. Always guessing the commonest "
+        f"class has an accuracy of {commonest:.3f} and a balanced accuracy of {1 / len(classes):.3f}. "
+        "Log loss is in nats, and lower is better."
+    )
+    if any(result.kept for result in comparison.results):
+        caption += " Vectors are the training tokens that a model keeps."
+    page.table(table, caption, name="summary")
     if notes := caveats(comparison):
         page.bullets(notes)
-    few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""
-    is_auc = figures["bars"].axes[0].get_ylabel() == "AUC"
-    lacking = is_auc and _units(comparison)["auc"].isna().any()
-    gaps = " Where a class is too rare for an AUC, there is no bar." if lacking else ""
-    caption = f"The score of each {trials.subject or 'fold'}. The dashed line is chance.{gaps}{few}"
-    page.figure(figures["bars"], caption, name="bars")
     _add_differences(page, comparison)
     page.heading("Curves and confusions")
+    is_auc = figures["bars"].axes[0].get_ylabel() == "AUC"
+    gaps = " Where a class is too rare for an AUC, there is no bar." if is_auc and not scored.all() else ""
+    page.figure(
+        figures["bars"], f"The score of each {unit}. The dashed line is chance.{gaps}{few}", name="bars"
+    )
     page.figure(
         figures["roc"],
         f"ROC curves of the pooled held-out predictions. The diagonal is chance.{few}",
@@ -190,7 +243,7 @@ def make_report(comparison: Results) -> reports.Report:
     )
     repeat = " in the first repeat" if trials.design.repeats > 1 else ""
     page.figure(figures["confusion"], f"Confusions of the best result{repeat}, in tokens.", name="confusion")
-    _add_prototypes(page, comparison)
+    _add_prototypes(page, comparison, clips)
     page.skipped(comparison.skipped)
     page.heading("Methods").paragraph(methods(comparison))
     return page.settings(comparison.settings)

@@ -1,22 +1,24 @@
 """What a comparison found, as tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from ...classifiers.catalogue import Classifier
 from ...corpora import Selection
-from ...evaluation.scores import METRICS, score
+from ...evaluation.scores import BY_CLASS, METRICS, score
 from ...evaluation.significance import significance
 from ...evaluation.trials import Result, Trials
+from ...runtime.options import Run
 from ...runtime.tables import beside
 from ...runtime.types import Codes
 from ..dataset import Dataset
 from ..learners import predicted_columns
 from ..recipe import Recipe
+from .fitting import refit, refit_cost
 
 PAIR = ["features", "classifier"]
 
@@ -31,6 +33,10 @@ class Results:
     classifiers: Mapping[str, Classifier]
     trials: Trials
     results: list[Result]
+    run: Run = field(default_factory=Run)
+    baseline: str | None = None
+    failures: list[tuple[str, str, str]] = field(default_factory=list)
+    """The features, the classifier and the reason, for each that gave no result."""
 
     def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         """One table for each result, under each other and headed by the result's names."""
@@ -43,27 +49,31 @@ class Results:
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        """A row for each result, group, repeat and fold. A fold that lacks a class has no AUC."""
+        """A row for each result, group, repeat and fold. Scores that need a missing class are blank."""
         trials, tables = self.trials, []
         for result in self.results:
             table = trials.table.copy()
             for metric in METRICS[:-1]:
                 table[metric] = score(metric, trials.y, result.probabilities, trials.folds.codes).values
-            table["auc"] = table["auc"].where(trials.complete)
+            table.loc[~trials.complete, list(BY_CLASS)] = np.nan
             tables.append(table.assign(vectors=np.nan if result.kept is None else result.vectors))
         return self._stacked(tables)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each result: means over folds, the AUC's 95% interval, and its p against chance."""
+        """A row for each result: means over folds, the AUC's 95% interval, and its p against chance.
+
+        Both are adjusted for the number of results.
+        """
         by_group = self.scores.groupby([*PAIR, "group"], sort=False)[METRICS].mean()
         table = by_group.groupby(PAIR, sort=False).mean().reset_index()
         chance = self.tests[self.tests["test"] == "chance"]
         return table.assign(
             auc=chance["estimate"],
-            auc_low=chance["ci_low"],
-            auc_high=chance["ci_high"],
-            p=chance["p"],
+            balanced_accuracy=[self.trials.estimate(r, "balanced_accuracy").value for r in self.results],
+            auc_low=chance["ci_low_holm"],
+            auc_high=chance["ci_high_holm"],
+            p=chance["p_holm"],
             auc_pooled=self.trials.pooled,
             tokens=len(self.data.tokens),
         )
@@ -91,8 +101,19 @@ class Results:
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """Each result against chance, and each difference between two results."""
-        return significance(self.trials, self.results)
+        """Each result against chance, what each set adds to the baseline, and each difference."""
+        data, trials, recipe = self.data, self.trials, self.recipe
+        places = {(result.features, result.classifier): i for i, result in enumerate(self.results)}
+        gains = [
+            (i, places[self.baseline, classifier])
+            for (features, classifier), i in places.items()
+            if self.baseline
+            and (self.baseline, classifier) in places
+            and set(features.split("+")) > set(self.baseline.split("+"))
+        ]
+        costs = [refit_cost(data, trials, recipe, name, self.classifiers[by]) for name, by in places]
+        again = partial(refit, data, recipe, self.classifiers, self.run)
+        return significance(trials, self.results, again, costs, gains)
 
     def prototype_counts(self, result: Result) -> pd.DataFrame:
         """The `row` of each token that an RVM `kept`, and the models it `trained`; most often kept first."""
@@ -127,5 +148,6 @@ class Results:
             **recipe,
             "feature_versions": {name: each.versions for name, each in self.recipe.sets.items()},
             "classifiers": list(self.classifiers),
+            "baseline": self.baseline,
             "classes": self.trials.classes,
         }

@@ -1,5 +1,6 @@
 """`compare`: cross-validate classifiers on feature sets, and test the results."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from ...corpora import Selection
@@ -13,7 +14,9 @@ from ...runtime.options import Run, takes_options
 from ..dataset import Dataset, Source
 from ..learners import find_classifiers
 from ..options import FeatureOptions, several
+from ..recipe import Recipe
 from .fitting import cross_validate
+from .layout import with_subfolders
 from .results import PAIR, Results
 from .splits import make_design, make_splits, token_codes
 from .wording import caveats, findings
@@ -29,13 +32,15 @@ class Comparison(Results):
     scores, speakers, predictions : DataFrame
         The same by fold, by speaker and by token.
     tests : DataFrame
-        Each result against chance, and each difference between two results.
+        Each result against chance, what each set adds to the baseline, and each difference.
     prototypes, skipped : DataFrame
         The tokens that each RVM kept, and those that could not be used.
     finding : str
     notes : list of str
         The result in words, and what a reader must know to trust it.
-    data, selection, recipe, classifiers, trials, results
+    failures : list of (str, str, str)
+        The features, the classifier and the reason, for each that gave no result.
+    data, selection, recipe, classifiers, trials, results, run, baseline
         The tokens, options and held-out probabilities that the tables are made from.
 
     Examples
@@ -56,24 +61,43 @@ class Comparison(Results):
         """The result in a sentence or two."""
         return findings(self)
 
-    def write(self, folder: StrPath, *, pdf: bool = False) -> None:
+    def write(self, folder: StrPath, *, pdf: bool = False, embed_audio: bool = False) -> None:
         """Write the tables, figures, settings and report.html. All of them appear, or none.
 
         Figures are PNG and SVG, and with `pdf` also PDF, which takes longer than the other two together.
+        Clips of the prototypes go beside the page, or with `embed_audio` inside it.
         """
         from .report import make_report
 
-        make_report(self).write(folder, self.data.inputs, pdf=pdf)
+        make_report(self, "embedded" if embed_audio else "beside").write(folder, self.data.inputs, pdf=pdf)
 
     def _repr_html_(self) -> str:
         from .report import make_report
 
-        return make_report(self)._repr_html_()
+        return make_report(self, "none")._repr_html_()
 
     def __repr__(self) -> str:
-        table = self.summary[[*PAIR, *METRICS]].round({"vectors": 1}).dropna(axis=1, how="all")
-        table["p"] = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in self.summary["p"]]
+        summary = self.summary
+        table = summary[[*PAIR, *METRICS]].round({"vectors": 1}).dropna(axis=1, how="all")
+        table["p"] = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in summary["p"]]
         return table.round(3).to_string(index=False, na_rep="-")
+
+
+def _with_baseline(
+    data: Dataset, label: str, options: FeatureOptions, settings: FeatureSettings | None, baseline: str
+) -> Recipe:
+    """The baseline first, then each other set alone, and then each joined to the baseline."""
+    others = options.features or data.recipe(label, options, settings).features
+    if others == (baseline,) and options.cues and "path" in data.tokens:
+        others = data.recipe(label, replace(options, cues=(), log=False), settings).features
+    recipe = data.recipe(label, replace(options, features=(baseline, *others)), settings)
+    base = recipe.features[0]
+    joined = ["+".join(dict.fromkeys(f"{base}+{name}".split("+"))) for name in recipe.features[1:]]
+    if not set(joined) - {base}:
+        raise ValueError(f"--baseline {baseline} needs another feature set to add to it; name one with -f")
+    known = {frozenset(name.split("+")) for name in recipe.features}
+    new = [name for name in dict.fromkeys(joined) if frozenset(name.split("+")) not in known]
+    return replace(recipe, features=(*recipe.features, *new))
 
 
 @takes_options
@@ -82,6 +106,7 @@ def compare(
     label: str,
     *,
     classifiers: object = None,
+    baseline: str | None = None,
     options: FeatureOptions,
     design: DesignOptions,
     settings: FeatureSettings | None,
@@ -101,6 +126,8 @@ def compare(
         The column that holds the classes.
     classifiers : list, default ``["rvm", "svm"]``
         Names, or scikit-learn classifiers, which get standardised features.
+    baseline : str, optional
+        A feature set. Each other set is joined to it too, and the gain in AUC is tested.
     options, design, settings, selection, run : optional
         The options below, as whole groups.
 
@@ -118,10 +145,14 @@ def compare(
     """
     data = Dataset.open(source, selection)
     label = data.find(label)
-    recipe = data.recipe(label, options, settings)
+    if baseline:
+        recipe = _with_baseline(data, label, options, settings, baseline)
+    else:
+        recipe = data.recipe(label, options, settings)
     chosen = find_classifiers(several([] if classifiers is None else classifiers) or ("rvm", "svm"), recipe)
     complete = not all(each.listener for each in chosen.values())
     data = data.labelled(label, recipe, complete=complete, per=design.per and data.find(design.per))
+    data = with_subfolders(data, label, recipe.speaker, selection)
     design = make_design(data, label, recipe.speaker, design)
     data = data.with_groups(design.hold_out)
     if recipe.sets:
@@ -129,5 +160,14 @@ def compare(
     data, recipe = data.with_features(recipe, run)
     data, splits = make_splits(data, design, keep_going=run.keep_going)
     trials = Trials(data.values, token_codes(data), design, splits)
-    results = cross_validate(data, trials, recipe, list(chosen.values()), run)
-    return Comparison(data, selection, recipe, chosen, trials, results)
+    failures: list[tuple[str, str, str]] = []
+    results = cross_validate(
+        data, trials, recipe, list(chosen.values()), run, lambda *why: failures.append(why)
+    )
+    base = recipe.features[0] if baseline else None
+    comparison = Comparison(data, selection, recipe, chosen, trials, results, run, base, failures)
+    if run.scheduler:
+        _ = (
+            comparison.tests
+        )  # they may refit, and the cluster may be gone by the time that they are asked for
+    return comparison

@@ -1,4 +1,4 @@
-"""Figures of classification results: bars by speaker, ROC and calibration curves, and confusions."""
+"""Figures of results: intervals, bars by speaker, ROC and calibration curves, and confusions."""
 
 from collections.abc import Mapping, Sequence
 
@@ -44,6 +44,51 @@ def _bars(axes: Axes, centres: np.ndarray, heights: np.ndarray, width: float, co
     bars.sticky_edges.y.append(0)  # pyright: ignore[reportOptionalMemberAccess]
     axes.add_collection(bars)
     axes.autoscale_view()
+
+
+@styled()
+def interval_plot(
+    estimates: Mapping[str, tuple[float, float, float]],
+    points: Mapping[str, ArrayLike] | None = None,
+    *,
+    label: str = "",
+    chance: float | None = None,
+) -> Figure:
+    """A row for each result: its estimate and interval, above the single scores (of speakers, say).
+
+    Parameters
+    ----------
+    estimates : mapping of name to (estimate, low, high)
+    points : mapping of name to array-like, optional
+    label : str
+        Of the axis.
+    chance : float, optional
+        Draw a line at this level.
+
+    Returns
+    -------
+    Figure
+
+    Examples
+    --------
+    >>> figure = interval_plot({"rvm": (0.8, 0.7, 0.9)}, {"rvm": [0.72, 0.88]}, label="AUC", chance=0.5)
+    >>> figure.axes[0].get_xlabel()
+    'AUC'
+    """
+    figure, axes = new_figure(height=0.8 + 0.45 * len(estimates))
+    for row, (name, (estimate, low, high)) in enumerate(estimates.items()):
+        scores = np.sort(np.asarray((points or {}).get(name, []), float))
+        scatter = 0.2 * (np.arange(len(scores)) * 0.618 % 1)  # so that neighbours do not hide each other
+        axes.plot(scores, row + 0.14 + scatter, "o", color=_colour(row), ms=3, alpha=0.45, mew=0)
+        axes.plot([low, high], [row - 0.08] * 2, "|-", color=_colour(row), linewidth=1.6, ms=6, mew=1.2)
+        axes.plot(estimate, row - 0.08, "o", color=_colour(row), ms=5.5, mec="white", mew=0.6)
+    if chance is not None:
+        axes.axvline(chance, color="#555555", linewidth=0.7, linestyle=(0, (4, 3)))
+    axes.set_yticks(range(len(estimates)), [printable(name, 44) for name in estimates])
+    axes.set(ylim=(len(estimates) - 0.45, -0.45), xlabel=printable(label, 60))
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    return figure
 
 
 @styled()

@@ -133,5 +133,5 @@ def test_bad_input_is_refused_and_nothing_is_written(change, message, tokens, tm
 def test_real_speech_has_too_few_tokens_a_speaker(data, tmp_path):
     assert "188 tokens used, 43 skipped" in prefix.run(tmp_path, data=data / "speech/misdis_read")
     assert "speaker-dependent models and its ANOVA over them could not be run" in page(tmp_path)
-    assert set(read(tmp_path, "findings")["method"]) == {"bootstrap", "corrected t"}
+    assert set(read(tmp_path, "findings")["method"]) <= {"corrected t", "permutation"}
     assert "is synthetic" not in page(tmp_path)

@@ -1,5 +1,6 @@
 """`compare`, `train` and `predict` from the command line, on a small synthetic corpus."""
 
+import re
 import shutil
 
 import numpy as np
@@ -66,18 +67,28 @@ def test_compare_writes_every_table_and_counts_what_it_skipped(compared):
     assert not done.stdout
 
 
-def test_in_a_browser_the_report_is_whole_and_shows_labels_as_text(compared, corpus, browser_tab, tmp_path):
-    shutil.copy(compared[0] / "report.html", tmp_path)
+def test_in_a_browser_the_report_is_whole_and_shows_labels_as_text(corpus, browser_tab, tmp_path):
+    options = {"features": ["energy", "durations"], "segment_tier": "parts"}
+    pipeline.compare(corpus, "label", **options).write(tmp_path, embed_audio=True)
+    assert not (tmp_path / "report_audio").exists()
     tab = browser_tab(tmp_path / "report.html")
     assert f"“{LABELS[0]}” from “{LABELS[1]}”" in tab.locator(".lead").inner_text()
     sections = ["Scores", "Differences", "Curves and confusions", "Prototypes", "Skipped tokens", "Methods"]
     assert tab.locator("h2").all_inner_texts() == sections
     assert tab.locator("script, [onerror]").count() == 0
-    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert tab.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     tab.locator("h1").click()  # a browser plays sound only after a gesture
     assert 0.3 < tab.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") < 0.5
     assert str(corpus.parent) not in tab.content()
     assert tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_by_default_the_page_holds_no_voice_and_plays_clips_from_beside_it(compared):
+    page = (compared[0] / "report.html").read_text(encoding="utf-8")
+    assert "data:audio" not in page
+    clips = re.findall(r'<audio controls src="([^"]+)"', page)
+    assert clips
+    assert all(soundfile.info(compared[0] / clip).duration > 0.3 for clip in clips)
 
 
 def test_the_listeners_hear_durations_from_textgrids(corpus):
@@ -104,6 +115,7 @@ def test_predict_measures_new_tokens_as_train_did(cochlearn, corpus, tmp_path):
     assert list(table)[-3:] == ["predicted", *(f"p.{label}" for label in LABELS)]
     assert (table["predicted"] == table["label"]).all()
     assert {path.name for path in tmp_path.iterdir()} == {
+        ".cochlearn",
         "m.model",
         "m.skipped.csv",
         "p.csv",

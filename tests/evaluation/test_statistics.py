@@ -3,12 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 from statsmodels.stats.anova import AnovaRM
 from statsmodels.stats.multitest import multipletests
 
 from cochlearn.evaluation.scores import score
-from cochlearn.evaluation.statistics import bootstrap, holm, shuffled_auc_variance
+from cochlearn.evaluation.statistics import Inference, Spread, holm
 from cochlearn.pipeline import anova
 
 
@@ -44,7 +47,7 @@ def test_anova_of_equal_scores_finds_nothing_and_a_gap_is_refused():
 
 def test_holm_matches_statsmodels():
     p = np.array([0.04, 0.001, 0.6, 0.04, 0.011, 0.012, 0.9, 0])
-    assert holm(p) == pytest.approx(multipletests(p, method="holm")[1])
+    assert holm(p)[0] == pytest.approx(multipletests(p, method="holm")[1])
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -54,6 +57,7 @@ def test_scores_match_scikit_learn_in_each_stratum(classes):
     references = {
         "auc": reference_auc,
         "accuracy": lambda y, p: metrics.accuracy_score(y, p.argmax(axis=1)),
+        "balanced_accuracy": lambda y, p: metrics.balanced_accuracy_score(y, p.argmax(axis=1)),
         "log_loss": metrics.log_loss,
     }
     for metric, reference in references.items():
@@ -69,29 +73,31 @@ def test_influence_is_the_derivative_of_the_weighted_auc(classes):
     assert estimate.influence == pytest.approx(slopes, abs=1e-6)
 
 
-def test_bootstrap_agrees_with_recomputing_the_auc_on_resampled_speakers():
-    y, p = predictions(3, 2, n=400)
-    speakers = np.arange(400) // 10
-    p[speakers % 3 == 0] = p[speakers % 3 == 0, ::-1]  # speakers differ, so tokens are not independent
-    rng = np.random.default_rng(0)
-    draws = [reference_auc(y, p, rng.multinomial(40, [1 / 40] * 40)[speakers]) for _ in range(400)]
-    influence = score("auc", y, p, np.zeros(400, int)).mean(np.ones(1)).influence
-    (spread,) = bootstrap(influence[:, None], [speakers], seed=0)
-    assert np.sqrt(spread.variance) == pytest.approx(np.std(draws), rel=0.1)
-    assert spread.df == pytest.approx(39)
+def test_without_draws_a_plain_result_has_students_p_and_interval():
+    values = np.array([0.71, 0.8, 0.66, 0.9, 0.78])
+    spread, theirs = Spread(stats.sem(values) ** 2, 4), stats.ttest_1samp(values, 0.5)
+    for one_sided in (False, True):
+        ours = Inference(values.mean(), spread, 0.5, one_sided)
+        assert ours.p == pytest.approx(theirs.pvalue / (1 + one_sided))
+        assert ours.interval() == pytest.approx(tuple(theirs.confidence_interval()))
 
 
-def test_shuffled_variance_is_mann_and_whitneys():
-    y = np.repeat([0, 1], [30, 12])
-    p = np.random.default_rng(0).dirichlet([1, 1], 42)
-    variance = shuffled_auc_variance(y, p, np.zeros(42, int), np.ones(1), np.arange(42))
-    assert variance == pytest.approx(43 / (12 * 30 * 12))
+@given(st.integers(0, 10**6), st.booleans(), st.sampled_from([0, 100, 159, 199]), st.integers(1, 4))
+def test_p_and_interval_agree_with_and_without_holms_adjustment(seed, one_sided, draws, family):
+    rng = np.random.default_rng(seed)
+    for _ in range(10):
+        answers = [
+            Inference(estimate, Spread(0.05**2, 9), 0, one_sided, tuple(rng.beta(1.5, 1.5, draws)))
+            for estimate in rng.uniform(-0.15, 0.2, family)
+        ]
+        for answer, adjusted, level in zip(answers, *holm(np.array([a.p for a in answers])), strict=True):
+            for p, (low, high) in ((answer.p, answer.interval()), (adjusted, answer.interval(level))):
+                assert (p < 0.05) == (low > 0 or high < 0)
+                assert low <= answer.estimate <= high
 
 
-def test_shuffled_variance_matches_shuffling_whole_words():
-    rng = np.random.default_rng(0)
-    words, strata = np.arange(120) // 5, np.zeros(120, int)
-    p = rng.dirichlet([1, 1, 1], 24)[words] + 0.1 * rng.random((120, 3))
-    draws = [score("auc", rng.permutation(24)[words] % 3, p, strata).values[0] for _ in range(400)]
-    variance = shuffled_auc_variance(words % 3, p, strata, np.ones(1), words)
-    assert np.sqrt(variance) == pytest.approx(np.std(draws), rel=0.1)
+@pytest.mark.parametrize("truth", [0, 0.0005, 0.02, 0.3])
+def test_the_interval_of_a_one_sided_test_covers_any_true_value(truth):
+    estimates = truth + 0.1 * stats.norm.ppf(np.arange(0.5, 400) / 400)
+    limits = np.array([Inference(each, Spread(0.01, np.inf), 0, True).interval() for each in estimates])
+    assert np.mean((limits[:, 0] <= truth) & (truth <= limits[:, 1])) == pytest.approx(0.95, abs=0.003)

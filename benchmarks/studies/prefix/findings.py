@@ -166,7 +166,7 @@ class Study:
         """A few lines for the terminal."""
         columns = ["features", "classifier", "auc", "accuracy", "vectors"]
         scores = self.summary.loc[self.summary["design"] == self.main_design, columns]
-        table = scores.to_string(index=False, na_rep="-", float_format="{:.3f}".format)
+        table = scores.round(3).round({"vectors": 1}).to_string(index=False, na_rep="-")
         used = f"{len(self.found.tokens):,} tokens used"
         if skipped := len(self.found.skipped):
             used += f", {skipped:,} skipped: see skipped.csv"

@@ -93,8 +93,8 @@ def _add_overview(report: Report, study: Study) -> None:
         f"score by recognising the word rather than the prefix. {remedy}"
     )
     caption = (
-        "Means over the test folds. p tests the AUC against chance, 0.5. Vectors are the training tokens "
-        "that a model keeps."
+        "Means over the test folds. p tests the AUC against chance, 0.5, with Holm's adjustment within a "
+        "simulation. Vectors are the training tokens that a model keeps."
     )
     for name in study.summary.loc[study.summary["auc_pooled"], "design"].unique():
         caption += f" In {name}, a fold lacks a class, so AUC is of the pooled predictions."
@@ -134,8 +134,9 @@ def _add_methods(report: Report, study: Study) -> None:
         "the d training features; the paper sets the width to w but gives no formula. Nor does it give the "
         "primal sketch's filter widths, so those are cochlearn's. Differences were tested by the paper's "
         "ANOVA, with speaker as the random factor, in the per-speaker design. A pooled model's speakers "
-        "are not independent, so its AUC was tested by a paired bootstrap, and vector counts by a t test "
-        "over folds, corrected for their overlap. tests.csv has every pair, with Holm-adjusted p."
+        "are not independent, so its AUC and vector counts were tested by t tests corrected for the folds' "
+        "overlap, or where a table says so by refitting under shuffled labels. "
+        "tests.csv has every pair, with Holm-adjusted p."
     )
 
 
@@ -158,9 +159,10 @@ def make_report(study: Study) -> Report:
         "grows with its prominence score. A dotted line joins an event to the one it merges into.",
         name="figure1",
     )
-    for view in views:
-        if view.waveform is not None and view.fs:
-            report.audio(view.waveform, view.fs, view.title or "")
+    for number, view in enumerate(views, 1):
+        if view.waveform is not None and view.fs:  # a real voice stays out of a page that is passed on
+            name = None if study.generated else f"clip{number:02}"
+            report.audio(view.waveform, view.fs, view.title or "", name=name)
     _add_simulations(report, study, figures)
     _add_corpus(report, study)
     _add_methods(report, study)

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import pandas as pd
 
+from ....classifiers.rvm.estimator import PAPER_RVM
 from ....corpora import Selection, synthetic_prefix
 from ....features import FeatureSettings
 from ....pipeline import Comparison, Extraction, compare, extract_features
@@ -19,6 +20,7 @@ from ..options import Columns, Setup
 from .corpus import prefix_corpus
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
 from .report import make_report
+from .segments import add_segments, by_class, printed
 
 Named = Annotated[Columns, "label", "speaker"]
 AUDIO_SETS = ["prominence", "energy", "prominence_ncm", "sketch"]
@@ -51,7 +53,10 @@ def simulate(found: Extraction, seed: int, run: Run) -> dict[str, list[Compariso
     return {
         name: [
             score(tokens, "label", features=features, classifiers=classifiers, per=per, hold_out=hold_out)
-            for features, classifiers in ((["durations"], ["rvm", "svm", "gaussian"]), (AUDIO_SETS, ["rvm"]))
+            for features, classifiers in (
+                (["durations"], [PAPER_RVM, "svm", "gaussian"]),
+                (AUDIO_SETS, [PAPER_RVM]),
+            )
         ]
         for name, (tokens, per, hold_out) in _designs(found).items()
     }
@@ -76,7 +81,7 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
     check_report(
         output,
         tables=["findings", "summary"],
-        data=["tests", "scores", "speakers", "predictions"],
+        data=["tests", "scores", "speakers", "predictions", "segments"],
         figures=[f"figure{number}" for number in range(1, 6)],
         pdf=setup.pdf,
         inputs=[setup.data] if setup.data else [],
@@ -92,8 +97,11 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
         except ValueError as error:
             raise ValueError(str(error).replace("the token table", str(source), 1)) from error
         study = Study(Path(source).absolute(), data is None, found, comparisons)
-        report = make_report(study)
+        report, segments = make_report(study), by_class(found)
+        add_segments(report, found, segments)
+        notes = found.notes
     origin = {"source": study.source if data else "synthetic", "selection": selection.given}
     settings = {name: [each.settings | origin for each in pair] for name, pair in comparisons.items()}
     finish(report, output, setup, replace(corpus, skipped=found.skipped), **settings)
-    return study.brief()
+    table = printed(segments).to_string(index=False, float_format="{:.1f}".format)
+    return "\n".join([*notes, table, "", study.brief()])

@@ -75,10 +75,10 @@ class Search:
                 decoder.add_word(variant, text, False)
         return name
 
-    def _expect(self, slots: Sequence[Slot]) -> None:
+    def _expect(self, slots: Sequence[Slot], other_sounds: bool) -> None:
         words = dict.fromkeys(vocabulary(slots))
         entries = {word: self._enter(word, self._pronunciations[word]) for word in words}
-        if self._thorough:
+        if other_sounds:
             entries |= {phone: self._enter("", [(phone,)]) for phone in (*VOWELS, *CONSONANTS)}
         sounds = [name for name in entries if name not in words]
         grammar = [(*arc[:3], entries[arc[3]]) for arc in arcs(slots, sounds)]
@@ -100,7 +100,7 @@ class Search:
 
     def opening(self, pcm: NDArray[np.int16], slots: Sequence[Slot]) -> list[tuple[str, int, int]]:
         """As many words as the audio holds, each with its first frame and the frame after its last."""
-        self._expect(slots)
+        self._expect(slots, other_sounds=False)  # or the best path might never reach a word
         with self._decoding(pcm) as decoder:
             found = [(self._meaning(s.word)[0], s.start_frame, s.end_frame + 1) for s in decoder.seg() or ()]
         return [span for span in found if span[0]]
@@ -108,7 +108,7 @@ class Search:
     def path(self, pcm: NDArray[np.int16], slots: Sequence[Slot]) -> list[Segment]:
         """The segments of the whole transcript. Empty if no path reaches its end."""
         try:
-            self._expect(slots)
+            self._expect(slots, other_sounds=self._thorough)
             with self._decoding(pcm) as decoder:
                 pass
             if not any(decoder.seg() or ()):

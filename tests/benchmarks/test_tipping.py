@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,12 @@ from scipy.stats import multivariate_normal
 
 from cochlearn.benchmarks.studies.tipping import study as tipping
 from cochlearn.benchmarks.studies.tipping.data import read_set, read_splits, ripley, waveform
+
+
+@pytest.fixture(autouse=True)
+def _nothing_downloaded(tmp_path, monkeypatch):
+    monkeypatch.delenv("COCHLEARN_DATA", raising=False)
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture
@@ -26,7 +34,7 @@ def test_regenerated_table_is_marked_and_near_the_published_one(tmp_path):
     assert (summary["data"] == "regenerated").all()
     assert (summary["error"] - summary["published_error"]).abs().max() < 1.5
     assert summary["vectors"][1::2].sum() < 0.15 * summary["vectors"][::2].sum()
-    assert "synthetic" in said and "zenodo" in said
+    assert "synthetic" in said and "zenodo" in said and "cochlearn data tipping" in said
     assert "regenerated" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -39,6 +47,18 @@ def test_a_folder_runs_what_it_holds_and_names_the_rest(folder):
     assert summary["error_se"][0] == pytest.approx(np.sqrt(error * (100 - error) / 100))
     banana = scores.query("set == 'Banana' and classifier == 'RVM'")["error"]
     assert summary["error_se"][3] == pytest.approx(np.ptp(banana) / 2)
+
+
+@pytest.mark.parametrize("home", ["data", "elsewhere"])
+def test_downloaded_sets_are_found_without_being_named(folder, monkeypatch, home):
+    (folder / home / "tabular").mkdir(parents=True)
+    (folder / "pima.csv").rename(folder / home / "tabular" / "pima.csv")
+    if home != "data":
+        monkeypatch.setenv("COCHLEARN_DATA", home)
+    said = tipping.run("out", jobs=1, pdf=False)
+    summary = pd.read_csv("out/summary.csv")
+    assert set(zip(summary["set"], summary["data"], strict=True)) == {("Pima", "original")}
+    assert str(Path(home, "tabular")) in said and "synthetic" not in said
 
 
 def test_test_rows_play_no_part_in_scaling(folder):

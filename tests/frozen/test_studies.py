@@ -1,5 +1,6 @@
 """The result tables of `cochlearn reproduce`, on each study's default data."""
 
+import os
 from functools import cache
 
 import numpy as np
@@ -48,7 +49,9 @@ def reproduce(cochlearn, tmp_path_factory):
     @cache
     def run(study):
         output = tmp_path_factory.mktemp(study)
-        done = cochlearn("reproduce", study, "-o", output, "--jobs", 1)
+        # With no downloaded sets in sight, Tipping's study regenerates its samples.
+        environment = {name: value for name, value in os.environ.items() if name != "COCHLEARN_DATA"}
+        done = cochlearn("reproduce", study, "-o", output, "--jobs", 1, env=environment)
         assert done.returncode == 0, done.stderr
         return output
 

@@ -1,11 +1,13 @@
 """Tipping's (2001) table of test error and decision vectors for the SVM and the RVM."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ....classifiers import RVMClassifier, SVMClassifier
+from ....corpora.public import data_folder
 from ....reports import Report, grouped_bars
 from ....reports.files import check_report
 from ....runtime import StrPath
@@ -28,8 +30,8 @@ PUBLISHED = {
 }
 _SOURCES = (
     "Ripley's and the Pima data are synth.tr/te and Pima.tr/te in R's package MASS. The other six sets are "
-    "Rätsch, Onoda & Müller's (2001) benchmarks, doi:10.5281/zenodo.18110. Give their folder with --data; "
-    "docs/rvm.md has its layout."
+    "Rätsch, Onoda & Müller's (2001) benchmarks, doi:10.5281/zenodo.18110. "
+    "To get them all, run `cochlearn data tipping`, and then this study again."
 )
 _NOTICE = "This data is synthetic: regenerated from definitions, not Tipping's samples."
 _METHOD = (
@@ -50,7 +52,8 @@ _CAVEATS = {
 def run(output: StrPath, setup: Setup, run: Workers) -> str:
     """Run the study, and write its tables, figures and report.html.
 
-    `data` is a folder of the original data sets. By default, the two that have a definition are regenerated.
+    `data` is a folder of the original data sets. By default it is the one that ``cochlearn data tipping``
+    builds. If that is not there, the two sets that have a definition are regenerated. Nothing is downloaded.
 
     Parameters
     ----------
@@ -63,6 +66,9 @@ def run(output: StrPath, setup: Setup, run: Workers) -> str:
         The result, in a few lines.
     """
     check_report(output, tables=["summary"], data=["scores"], figures=["figure"], pdf=setup.pdf)
+    downloaded = data_folder() / "tabular"
+    if setup.data is None and _present(downloaded):
+        setup = replace(setup, data=downloaded)
     data, seed = setup.data, setup.seed
     sets = regenerate(seed) if data is None else _read(Path(data), seed)
     tasks = [(name, number, part, seed) for name in sets for number, part in enumerate(sets[name], 1)]
@@ -70,14 +76,20 @@ def run(output: StrPath, setup: Setup, run: Workers) -> str:
     scores.insert(1, "data", "regenerated" if data is None else "original")
     report = _report(_summarise(scores), synthetic=data is None).data("scores", scores)
     finish(report, output, setup, None)
-    return f"{report.lead}\n{report.notice or ''}".strip()
+    source = "" if data is None else f"Read the data sets in {data}"
+    return f"{source}\n{report.lead}\n{report.notice or ''}".strip()
+
+
+def _present(folder: Path) -> dict[str, Path]:
+    paths = {name: folder / f"{stem}.csv" for name, stem in FILES.items()}
+    return {name: path for name, path in paths.items() if path.is_file()}
 
 
 def _read(folder: Path, seed: int) -> dict[str, list[Split]]:
-    paths = {name: folder / f"{stem}.csv" for name, stem in FILES.items()}
-    if not any(path.is_file() for path in paths.values()):
-        raise ValueError(f"{folder}: not a folder with any of {', '.join(p.name for p in paths.values())}")
-    return {name: read_splits(path, seed) for name, path in paths.items() if path.is_file()}
+    if not (paths := _present(folder)):
+        files = ", ".join(f"{stem}.csv" for stem in FILES.values())
+        raise ValueError(f"{folder}: not a folder with any of {files}; `cochlearn data tipping` builds one")
+    return {name: read_splits(path, seed) for name, path in paths.items()}
 
 
 def _score(task: tuple[str, int, Split, int]) -> list[dict[str, object]]:

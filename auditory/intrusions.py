@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .sound import RATE, Sound
+from .tones import FRAME, is_sinusoid, is_tone, lasting
 
 HOP, HOPS = 64, 8
 """Power is measured over 32 ms, every 4 ms. Lengths below are counted in these hops."""
 
-_ROUNDED, _FLAT, _STRUCK, _TONE, _NOISE = range(5)
+_ROUNDED, _FLAT, _STRUCK, _SUDDEN, _SWITCHED, _TONE, _NOISE = range(7)
 _BRIEF = 30  # a hill this short is no stressed syllable
 _APART = 50  # a burst lies nearer than this to its vowel
 _LONGEST_SLOPE = 500
@@ -26,6 +27,7 @@ _FAINTEST = 1e-6  # of the highest power: no hill is lower
 _BINS = 2048
 _SHORTEST, _LONGEST = RATE // 500, RATE // 60  # a voice's periods, in samples
 _SMOOTH = np.full(65, 1 / 65)  # over 500 Hz
+_HARMONIC, _PLAINLY_HARMONIC = 0.032, 0.08  # the strength of a row of harmonics
 _TAPER = np.hanning(1024).astype(np.float32)
 
 
@@ -54,13 +56,15 @@ def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
         _edge(fast, top, 1, 0.8 * high, high, len(fast)),
     )
     if left >= 6 and left + 2 <= right < len(fast) - 6 and max(fast[left - 6], fast[right + 6]) < 0.02 * high:
-        return _TONE  # switched on and off faster than a mouth can move
+        return _SWITCHED  # on and off faster than a mouth can move
     if is_flat:
         return _FLAT
     half = _edge(fast, top, 1, 0.5 * high, np.inf, _LONGEST_SLOPE) - top
     tenth = _edge(fast, top, 1, 0.1 * high, np.inf, _LONGEST_SLOPE) - top
-    leaps = top < 6 or fast[top - 6] < 0.1 * high
-    return _STRUCK if leaps and half <= 2 + 0.45 * tenth else _ROUNDED
+    before, after = fast[max(top - 6, 0)] / high, fast[min(top + 8, len(fast) - 1) :][:4].max() / high
+    if (top >= 6 and before >= 0.1) or half > 2 + 0.45 * tenth:
+        return _ROUNDED
+    return _SUDDEN if before * after < 1e-3 else _STRUCK
 
 
 @kernel
@@ -107,7 +111,7 @@ def _cover(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
     """The hops of these hills, down to their feet."""
     covered = np.zeros(len(slow), np.bool_)
     for first, _, last, _ in hills:
-        covered[_foot(slow, first, -1) : _foot(slow, last, 1) + 1] = True
+        covered[_foot(slow, first, -1) : _foot(slow, min(last, len(slow) - 1), 1) + 1] = True
     return covered
 
 
@@ -143,29 +147,11 @@ def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
             suspect[hill] = last - first <= _BRIEF and slow[peak] > 10 * speech
         elif shape == _NOISE:  # or else it is a fricative
             suspect[hill] = height > (16 if gap < _APART or first < HOPS else 3)
-        elif shape == _STRUCK:  # or else it is the burst of a stop
+        elif shape in (_STRUCK, _SUDDEN):  # or else it is the burst of a stop
             suspect[hill] = height > (8 if gap < _APART // 3 else 2 if gap < _APART else 0)
         else:
             suspect[hill] = True
     return suspect
-
-
-@summing_kernel
-def _predict(x: Singles, lag: int) -> tuple[float, float]:
-    """The factor from a sample to the sum of its neighbours at `lag`, and the error: 0 for a sinusoid."""
-    own = around = shared = 1e-30
-    for n in range(lag, len(x) - lag):
-        pair = x[n - lag] + x[n + lag]
-        own, around, shared = own + x[n] * x[n], around + pair * pair, shared + pair * x[n]
-    return shared / own, (around - shared * shared / own) / own
-
-
-@kernel
-def _is_tone(x: Singles) -> bool:
-    """Whether x is one sinusoid, either above a voice's fundamental or steadier than one."""
-    if max(_predict(x, 13)[1], _predict(x, 20)[1]) > 0.01:
-        return False
-    return _predict(x, 1)[0] < 2 * np.cos(2 * np.pi * 420 / RATE) or _predict(x, len(x) // 3)[1] < 0.004
 
 
 def _around(sound: Sound, hop: int, size: int) -> Singles:
@@ -197,7 +183,7 @@ def _is_periodic(sound: Sound, hop: int) -> bool:
     return _repeats(_around(sound, hop, len(_TAPER)))
 
 
-def _is_voice(sound: Sound, hop: int) -> bool:
+def _is_voice(sound: Sound, hop: int, strength: float) -> bool:
     """Whether it is periodic, unlike a clap, and has a row of harmonics, unlike a knock that rings."""
     if not _is_periodic(sound, hop):
         return False
@@ -205,17 +191,34 @@ def _is_voice(sound: Sound, hop: int) -> bool:
     level = spectrum / (np.convolve(spectrum, _SMOOTH, "same") + 1e-4 * spectrum.max())
     peaks = np.sqrt(level[: 3000 * _BINS // RATE])
     comb = np.fft.irfft(peaks - np.convolve(peaks, _SMOOTH, "same"), _BINS)
-    return bool(comb[_SHORTEST:_LONGEST].max() > 0.032)
+    return bool(comb[_SHORTEST:_LONGEST].max() > strength)
+
+
+def _is_tone(sound: Sound, first: int, peak: int, last: int) -> bool:
+    if is_sinusoid(_around(sound, peak, min(max(last - first - 4, HOPS), 3 * HOPS) * HOP)):
+        return True
+    return is_tone(sound.read(first * HOP, max(min(last + 2 - HOPS, first + _LONGEST_SLOPE), first) * HOP))
+
+
+def _ringing(sound: Sound, first: int, peak: int, last: int) -> tuple[int, int]:
+    """The hops for which a tone is most of the sound. In a room it swells, ripples and lingers."""
+    reference = _around(sound, peak, FRAME)
+    size, start, end = _LONGEST_SLOPE * HOP, (first + 1 - HOPS) * HOP, (last + 1) * HOP
+    before = lasting(sound.read(start - size, start + FRAME)[::-1], reference) // HOP
+    after = lasting(sound.read(end - FRAME, end + size), reference) // HOP
+    return max(first - before, 0), last + after
 
 
 def _is_intrusion(sound: Sound, first: int, peak: int, last: int, shape: int) -> bool:
-    if shape == _TONE or _is_tone(_around(sound, peak, HOP * HOPS)):
+    if shape in (_TONE, _SWITCHED) or is_sinusoid(_around(sound, peak, HOP * HOPS)):
         return True
     if shape == _FLAT:  # no mouth holds so still
         inset = min(max(HOPS + 4, (last - first) // 5), (last - first) // 2 - 3)
         early, late = _spectrum(sound, first + inset), _spectrum(sound, last - inset)
         return np.abs(early - late).sum() < 0.05 * (early + late).sum()
-    return not any(_is_voice(sound, hop) for hop in (peak, (first + last) // 2))
+    # The resonances of a table can pass for a few harmonics.
+    strength = _PLAINLY_HARMONIC if shape == _SUDDEN else _HARMONIC
+    return not any(_is_voice(sound, hop, strength) for hop in (peak, (first + last) // 2))
 
 
 def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArray[np.intp]) -> None:
@@ -223,8 +226,12 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
     for hill in highest:
         first, peak, last, shape = hills[hill].tolist()
         quarters = (first + (last - first) * part // 4 for part in (1, 2, 3))
-        if shape == _TONE or _is_tone(_around(sound, peak, min(max(last - first - 4, HOPS), 3 * HOPS) * HOP)):
-            hills[hill, 3] = _TONE
+        if shape == _TONE:
+            continue
+        if _is_tone(sound, first, peak, last):
+            first, last = _ringing(sound, first, peak, last)
+            hills[(first <= hills[:, 1]) & (hills[:, 1] <= last), 3] = _TONE  # the ripples of its echo
+            hills[hill] = first, peak, last, _TONE
         elif shape != _ROUNDED and _is_intrusion(sound, first, peak, last, shape):
             continue
         elif any(_is_periodic(sound, hop) for hop in (peak, *quarters)):
@@ -232,6 +239,15 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
             return
         else:
             hills[hill, 3] = _NOISE
+
+
+def _reach(sound: Sound, slow: Singles, edge: int, way: int, speech: float) -> int:
+    """The foot of an intrusion's slope, or where it falls to the height of the speech if it lies over that."""
+    foot = _foot(slow, edge, way)
+    low = _edge(slow, edge, way, speech, np.inf, abs(foot - edge))
+    if abs(foot - low) > HOPS and _is_voice(sound, low + way * (HOPS + 2), 2 * _HARMONIC):
+        return low + way * HOPS // 2
+    return foot
 
 
 def find_intrusions(
@@ -250,5 +266,8 @@ def find_intrusions(
     left = hills[highest[~suspect[highest]][:5]].tolist()
     if not any(last - first > 2 * HOPS and _is_periodic(sound, at) for first, at, last, _ in left):
         return None
-    hops = _cover(slow, hills[suspect])
+    hops, speech = np.zeros(len(slow), np.bool_), slow[left[0][1]]
+    for first, _, last, _ in hills[suspect].tolist():
+        last = min(last, len(slow) - 1)
+        hops[_reach(sound, slow, first, -1, speech) : _reach(sound, slow, last, 1, speech) + 1] = True
     return hops if matter(hops) else None

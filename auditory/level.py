@@ -17,7 +17,7 @@ GRID = 1280
 """A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
 _UNIT_DB = 30.0  # the level of RMS 1 in the hair cell's units
 _MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active; the margin of ITU-T P.56
-_INTRUSIVE = 10 ** (1 / 10)  # beeps and knocks are left out once they move the level by 1 dB
+_INTRUSIVE = 10 ** (1.3 / 10)  # beeps and knocks are left out once they move the level by 1.3 dB
 
 
 @step

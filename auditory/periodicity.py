@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.lanes import LANES, load, splat, store
 from ..runtime.types import Floats, Singles
-from .hum import Hum, find_hum
+from .hum import without_hum
 from .level import survey
 from .sound import BLOCK, RATE, Sound
 
@@ -63,19 +63,8 @@ def _periods_in(match: Singles, lag: float) -> int:
 
 
 @summing_kernel
-def _candidates(
-    x: Singles,
-    low_pass: Singles,
-    rms: float,
-    octaves: Floats,
-    strengths: Floats,
-    periods: Floats,
-    powers: Floats,
-) -> None:
-    """Fill in each frame's best lags as log2 of hertz, their strengths and the periods that they span.
-
-    Column 0 is "unvoiced". `powers` gets each frame's power, as a part of that of the active speech.
-    """
+def _thinned(x: Singles, low_pass: Singles, rms: float) -> Singles:
+    """The low harmonics of x at a quarter of its rate, in units of `rms`."""
     y = np.zeros((len(x) - len(low_pass)) // _THIN, np.float32)
     phase = np.empty(len(x) // _THIN, np.float32)
     for offset in range(_THIN):  # filter each phase of x on its own, so that the loops run over neighbours
@@ -85,6 +74,16 @@ def _candidates(
             tap, later = low_pass[k * _THIN + offset], phase[k:]
             for n in range(len(y)):
                 y[n] += tap * later[n]
+    return y
+
+
+@summing_kernel
+def _candidates(y: Singles, octaves: Floats, strengths: Floats, periods: Floats, powers: Floats) -> None:
+    """Fill in each frame's best lags as log2 of hertz, their strengths and the periods that they span.
+
+    Column 0 is "unvoiced". `powers` gets each frame's power, as a part of that of the active speech.
+    """
+    octaves[:], strengths[:], periods[:] = 0, -1e3, 1
     span, match = np.empty(_WINDOW + _LAGS, np.float32), np.empty(_LAGS, np.float32)
     energy = np.empty(_LAGS, np.float32)  # of the window at each lag
     for frame in range(len(octaves)):
@@ -165,32 +164,42 @@ def _undo_multiples(path: Floats, octaves: Floats, periods: Floats) -> None:
                 path[stretch] += math.log2(np.sort(spanned[stretch])[len(spanned[stretch]) // 2])
 
 
-def _discount(hum: Hum, powers: Floats, octaves: Floats, strengths: Floats) -> None:
-    """Take from the candidates what the hum alone could have given them."""
-    share = hum.power / np.maximum(powers, hum.power)
-    strengths[:, 0] = np.where(share > 0.4, 2, strengths[:, 0])
-    match = np.interp(RATE / 2 ** octaves[:, 1:], np.arange(len(hum.match)), hum.match)
-    strengths[:, 1:] = (strengths[:, 1:] - share[:, None] * match) / (1 - np.minimum(share, 0.4))[:, None]
+def _is_misled(path: Floats, clean: Floats) -> bool:
+    """Whether hum has passed for a voice, or has moved the median by half a semitone."""
+    if not (path.any() and clean.any()):
+        return True
+    humming = (path > 0) & (path < math.log2(125)) & (np.abs(path - clean) > 0.25)
+    return humming.sum() >= 15 or abs(np.median(path[path > 0]) - np.median(clean[clean > 0])) > 1 / 24
 
 
 def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:
     """log2 of the pitch in each frame from sample `first` to `last`, and 0 where unvoiced."""
     hop = RATE // PITCH_RATE
-    octaves = np.zeros((-((first - last) // hop), _CANDIDATES + 1))
-    strengths = np.full(octaves.shape, -1e3)
-    periods, powers = np.ones(octaves.shape), np.zeros(len(octaves))
-    for frame in range(0, len(octaves), BLOCK // hop):
+    frames = -((first - last) // hop)
+    octaves, strengths, periods = np.empty((3, frames, _CANDIDATES + 1))
+    powers, cleaned = np.empty(frames), []
+
+    def best_path() -> Floats:
+        path = _best_path(octaves, strengths)
+        _undo_multiples(path, octaves, periods)
+        return path
+
+    for frame in range(0, frames, BLOCK // hop):
         part = slice(frame, frame + BLOCK // hop)
         start = first + frame * hop - _LEAD * _THIN - len(_LOW_PASS) // 2
         size = len(octaves[part]) * hop + (_WINDOW + _LAGS) * _THIN + len(_LOW_PASS)
+        y = _thinned(sound.read(start, start + size), _LOW_PASS, rms or 1.0)
         found = octaves[part], strengths[part], periods[part], powers[part]
-        _candidates(sound.read(start, start + size), _LOW_PASS, rms or 1.0, *found)
-    path = _best_path(octaves, strengths)
-    if hum := find_hum(sound, first, hop, _LOW_PASS, powers, path > 0):
-        _discount(hum, powers, octaves, strengths)
-        path = _best_path(octaves, strengths)
-    _undo_multiples(path, octaves, periods)
-    return path
+        _candidates(y, *found)
+        if (clean := without_hum(y, _LOW_RATE, _HOP, powers[part])) is not None:
+            cleaned.append((clean, found))
+    path = best_path()
+    if not cleaned:
+        return path
+    for y, found in cleaned:
+        _candidates(y, *found)
+    clean_path = best_path()
+    return clean_path if _is_misled(path, clean_path) else path
 
 
 @dataclass(frozen=True, eq=False)

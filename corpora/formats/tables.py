@@ -7,7 +7,6 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
 from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 
@@ -19,7 +18,6 @@ import pyarrow.csv
 
 from ...runtime import StrPath
 from ...runtime.formulas import restore
-from ...runtime.tables import check_table_name
 from ...runtime.tables import write_table as write_table
 from ...runtime.wording import listing
 from ..columns import MISSING, find_column, numeric_column
@@ -335,12 +333,3 @@ def read_table(path: StrPath, numeric: Iterable[str] = ()) -> pd.DataFrame:
         return frame
     columns = {c: numeric_column(frame, c, path) if c in wanted else frame[c] for c in frame.columns}
     return pd.DataFrame({wanted.get(name, name): values for name, values in columns.items()})
-
-
-def protect_other_table(path: StrPath, columns: list[str]) -> None:
-    """Raise `ValueError` unless `path` is free, or holds an earlier report with just these columns."""
-    check_table_name(path)
-    with suppress(ValueError):
-        if not Path(path).exists() or read_table(path).columns.tolist() == columns:
-            return
-    raise ValueError(f"{path}: this file is not an earlier report, so it is not replaced; move it first")

@@ -74,23 +74,17 @@ def moderated_logits(phi: Floats, weights: Floats, factor: Floats, sharpness: fl
 def train(
     examples: Examples, kernel: Kernel, max_passes: int, start: Model | None = None, thorough: bool = False
 ) -> Model:
-    """Fit a model in which any of the examples may become a vector."""
-    return train_on(examples.basis(kernel), examples.counts, max_passes, start, thorough)
-
-
-def train_on(
-    basis: Basis, counts: Floats, max_passes: int, start: Model | None = None, thorough: bool = False
-) -> Model:
     """Fit one machine for two classes. For more, fit one a class and join their vectors in a softmax.
 
     If `thorough`, a two-class machine does not settle for the first maximum of the evidence.
     """
-    totals, binary = counts.sum(axis=1), counts.shape[1] == 2
+    basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
+    binary = counts.shape[1] == 2
     targets = np.ascontiguousarray(counts.T[1:] if binary else counts.T)
     problems = [Problem(basis, totals, hits, max_passes, MAX_VECTORS // len(targets)) for hits in targets]
     machines = []
     for output, problem in enumerate(problems):
-        machine = climb(problem, _bias_alone(problem) if start is None else start.machines[output])
+        machine = climb(problem, bias_alone(problem) if start is None else start.machines[output])
         machine = restart(problem, machine, cold=start is None and binary)
         machines.append(escape(problem, machine) if thorough and binary else machine)
 
@@ -114,7 +108,7 @@ def train_on(
     return Model(vectors, weights, factor, float(machine.log_evidence), machines)
 
 
-def _bias_alone(problem: Problem) -> Machine:
+def bias_alone(problem: Problem) -> Machine:
     odds = (problem.hits.sum() + 1) / ((problem.totals - problem.hits).sum() + 1)
     return Machine.untrained(np.array([BIAS]), np.array([1 + np.log(odds) ** 2]))
 

@@ -135,9 +135,6 @@ class WarpingKernel:
             total += squared_distances(a, b, band)
         return np.sqrt(total, out=total)
 
-    def __call__(self, A: list[Singles], B: list[Singles]) -> Singles:
-        return similarity(self.distances(A, B))
-
     def to_state(self) -> State:
         state: dict = {"terms": [[asdict(t.part), t.band, t.weight] for t in self.terms]}
         for number, term in enumerate(self.terms):

@@ -16,11 +16,13 @@ from .weighting import weigh
 
 WARPING = (
     "On sequences the kernel was exp(-d) instead, where d joined the dynamic time warping distance between "
-    "frames with distances between the other features. Their weights were chosen inside the training fold, "
-    "which also gained copies of its tokens with simulated noise and a shift along the cochlea."
+    "frames with distances between the other features. Their weights were chosen inside the training fold."
 )
 """For the methods paragraph."""
+COPIES = "The training fold gained copies of its tokens, with simulated noise and a shift along the cochlea."
+"""For the methods paragraph, unless the features were normalised."""
 
+_BLOCK = 2_048  # rows whose kernel values are made at a time
 _WEIGHING_ROWS, _WEIGHING_FOLDS = 400, 10
 _COPY_EVERY = 3  # of the rows that the terms are weighed on, so that they are weighed for noise too
 # The tokens of one group are not independent evidence about new groups. With this correlation between them,
@@ -63,9 +65,11 @@ class WarpingMachine(LogitClassifier):
 
     def _similarities(self, vectors: Floats, X: Floats, gamma: float = 1.0) -> Singles:
         """The basis function of each vector at each row of X, of shape (vectors, rows)."""
-        if not len(vectors):
-            return np.empty((0, len(X)), np.float32)
-        return similarity(gamma * self.kernel_.distances(self.kernel_.embed(vectors), self.kernel_.embed(X)))
+        own, values = self.kernel_.embed(vectors), np.empty((len(vectors), len(X)), np.float32)
+        for first in range(0, len(X), _BLOCK):
+            block = self.kernel_.embed(X[first : first + _BLOCK])
+            values[:, first : first + _BLOCK] = similarity(gamma * self.kernel_.distances(own, block))
+        return values
 
     def to_state(self) -> State:
         """What prediction needs, for a model file.

@@ -9,17 +9,18 @@ from sklearn.utils import check_random_state
 
 from ...runtime.types import Codes, Floats
 from ..folds import inner_folds, sample_rows
-from ..rvm.calibration import FOLDS, calibrate
-from ..rvm.model import moderated_logits, train_on
+from ..rvm.calibration import FOLDS, base_logits, calibrate
+from ..rvm.model import bias_alone, moderated_logits
 from ..rvm.softmax import fit_softmax
-from ..rvm.solver import Basis
+from ..rvm.solver import BIAS, MAX_VECTORS, Basis, Problem, climb
 from .machine import WarpingMachine
 
-_CANDIDATES = 1_500  # the most tokens that may become vectors, so that cost grows only as the rows do
-_COPIES = 10_000  # the most copies
-_BLOCK = 2_048  # rows whose kernel values are made at a time
-_PASSES = 100
-_FEWEST_VECTORS, _ROWS_A_VECTOR = 40, 5
+_CANDIDATES = 800  # the most tokens that may become vectors, so that cost grows only as the rows do
+_COPIED, _COPIES_EACH = 10_000, 1  # the most tokens that get copies, and how many each gets
+_REAL = 0.5
+_PASSES = 8
+_ROWS_A_VECTOR, _ENOUGH_VECTORS = 5, 100
+_TOP_UP_ROWS = 2_000
 
 
 @dataclass(eq=False, repr=False)
@@ -81,52 +82,47 @@ class WarpingRVM(WarpingMachine):
         X, codes = self._training_set(X, y)
         random = check_random_state(self.random_state)
         self._fit_kernel(X, codes, groups, random)
-        candidates = sample_rows(codes, _CANDIDATES, random)
-        real = np.concatenate([candidates, np.setdiff1d(np.arange(len(X)), candidates)])
-        copied = sample_rows(codes, _COPIES, random)
-        copies = self._vary(X[copied], random)
-        origins = np.concatenate([real, copied[: len(copies)]])
+        targets = np.eye(len(self.classes_))[codes]
+        copied = sample_rows(codes, _COPIED, random)
+        copies = [self._vary(X[copied], random) for _ in range(_COPIES_EACH)]
+        vectors = self._choose_vectors(X, targets, copied[: len(copies[0])], copies[0], random)
 
-        phi = np.empty((len(candidates), len(origins)))
-        self._fill(phi, X[candidates], X, real, copies)
-        counts = np.eye(len(self.classes_))[codes[origins]]
-        vectors = train_on(Basis.of_matrix(phi), counts, _PASSES).vectors
-        vectors = _top_up(
-            phi, counts, vectors, min(_FEWEST_VECTORS, max(len(X) // _ROWS_A_VECTOR, counts.shape[1]))
-        )
-        phi, counts = phi[vectors], counts * len(X) / len(origins)  # a copy is no new evidence
-        folds = inner_folds(codes, groups, FOLDS, random)[origins]
+        origins = np.concatenate([np.arange(len(X)), *(copied[: len(each)] for each in copies)])
+        phi = np.hstack([self._similarities(X[vectors], rows) for rows in (X, *copies)], dtype=float)
+        # A copy is no new evidence: a token's copies share half of its weight.
+        counts = targets[origins] * np.where(np.arange(len(origins)) < len(X), _REAL, (1 - _REAL) / _COPIES_EACH)[:, None]
+        counts /= np.bincount(origins, counts.sum(axis=1))[origins, None]
+        weights, self.covariance_factor_, sharpness = _fit_weights(phi, vectors, counts)
 
         def held_out(test: np.ndarray) -> Floats:
-            kept, scored = ~test[vectors], test & (np.arange(len(test)) < len(X))
+            """The weights are fitted again, without the test rows, their copies or their vectors."""
+            kept, rest = ~test[vectors], ~test[origins]
             if not kept.any():
-                return np.zeros((scored.sum(), len(weights)))
-            places = np.cumsum(~test)[vectors[kept]] - 1
-            fitted = _fit_weights(phi[np.ix_(kept, ~test)], places, counts[~test])
-            return moderated_logits(phi[np.ix_(kept, scored)], *fitted)
+                return np.tile(base_logits(targets[~test]), (test.sum(), 1))
+            fitted = _fit_weights(phi[np.ix_(kept, rest)], np.cumsum(rest)[vectors[kept]] - 1, counts[rest])
+            return moderated_logits(phi[np.ix_(kept, np.flatnonzero(test))], *fitted)
 
-        weights, self.covariance_factor_, sharpness = _fit_weights(phi, vectors, counts)
-        factor, self.offset_ = calibrate(
-            np.eye(len(self.classes_))[codes[real]],
-            folds[: len(X)],
-            lambda test: held_out(folds == folds[test.argmax()]),
-        )
+        factor, self.offset_ = calibrate(targets, inner_folds(codes, groups, FOLDS, random), held_out)
         self.sharpness_ = factor * sharpness
         self.dual_coef_, self.intercept_ = weights[:, :-1].copy(), weights[:, -1].copy()
-        self.vector_indices_ = real[vectors]
-        self.relevance_vectors_ = X[self.vector_indices_]
+        self.vector_indices_, self.relevance_vectors_ = vectors, X[vectors]
         return self
 
-    def _fill(self, phi: Floats, vectors: Floats, X: Floats, real: Codes, copies: Floats) -> None:
-        """The basis functions at the real rows, which begin with the vectors, and then at the copies."""
-        kernel = self.kernel_
-        own = kernel.embed(vectors)
-        phi[:, : len(vectors)] = kernel(own, own)
-        for first in range(len(vectors), len(X), _BLOCK):
-            block = real[first : first + _BLOCK]
-            phi[:, first : first + len(block)] = kernel(own, kernel.embed(X[block]))
-        for first in range(0, len(copies), _BLOCK):
-            phi[:, len(X) + first :][:, :_BLOCK] = kernel(own, kernel.embed(copies[first : first + _BLOCK]))
+    def _choose_vectors(
+        self, X: Floats, targets: Floats, copied: Codes, copies: Floats, random: np.random.RandomState
+    ) -> Codes:
+        """The rows that best explain the classes, with each token heard once: as it is, or as its copy."""
+        candidates = sample_rows(targets.argmax(axis=1), _CANDIDATES, random)
+        swapped = random.permutation(len(copies))[: len(copies) // 2]
+        phi = self._similarities(X[candidates], X).astype(float)
+        phi[:, copied[swapped]] = self._similarities(X[candidates], copies[swapped])
+        basis, totals, chosen = Basis.of_matrix(phi), np.ones(len(X)), []
+        outputs = np.ascontiguousarray(targets.T[1:] if targets.shape[1] == 2 else targets.T)
+        for hits in outputs:
+            problem = Problem(basis, totals, hits, _PASSES, MAX_VECTORS // len(outputs))
+            chosen.append(climb(problem, bias_alone(problem)).indices)
+        fewest = min(max(len(X) // _ROWS_A_VECTOR, targets.shape[1]), _ENOUGH_VECTORS)
+        return np.sort(candidates[_top_up(phi, targets, np.setdiff1d(np.concatenate(chosen), BIAS), fewest)])
 
     def _logits(self, X: Floats) -> Floats:
         weights = np.column_stack([self.dual_coef_, self.intercept_])
@@ -148,7 +144,7 @@ def _top_up(phi: Floats, counts: Floats, vectors: Codes, wanted: int) -> Codes:
     """
     if len(vectors) >= wanted:
         return vectors
-    step = -(-phi.shape[1] // _BLOCK)
+    step = -(-phi.shape[1] // _TOP_UP_ROWS)
     phi, targets, chosen = np.ascontiguousarray(phi[:, ::step]), counts[::step], vectors.tolist()
     axes = np.linalg.qr(np.vstack([np.ones(phi.shape[1]), phi[vectors]]).T)[0]
     along = phi @ axes

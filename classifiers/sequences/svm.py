@@ -14,7 +14,7 @@ from .kernel import similarity
 from .machine import WarpingMachine
 
 _ROWS = 5_000  # the kernel matrix is square, so past this the machine trains on a sample
-_COPIES = 2_500
+_COPIED = 0.5  # the share of the rows that get a copy
 _SEARCH_ROWS = 1_500  # of one pair of classes
 _GAMMAS, _CS = np.array([0.5, 1.0, 2.0]), np.array([1.0, 4.0, 16.0, 64.0])
 _FOLDS = 5
@@ -72,7 +72,7 @@ class WarpingSVM(WarpingMachine):
         random = check_random_state(self.random_state)
         self._fit_kernel(X, codes, groups, random)
         real = sample_rows(codes, _ROWS, random)
-        copied = real[sample_rows(codes[real], _COPIES, random)]
+        copied = random.permutation(real)[: int(len(real) * _COPIED)]
         copies = self._vary(X[copied], random)
         rows, origins = np.vstack([X[real], copies]), np.concatenate([real, copied[: len(copies)]])
         embedded = self.kernel_.embed(rows)

@@ -20,6 +20,7 @@ from ..runtime.cache import Cache, entry_key, outwait
 from ..runtime.lanes import LANES
 from ..runtime.options import Run
 from .catalogue import FeatureSet
+from .landmarks import LandmarkSet
 from .listening import Condition
 from .recording import Measured, Measurer
 from .settings import FeatureSettings
@@ -126,6 +127,28 @@ def _from_audio(
     return table
 
 
+def _at_landmarks(
+    tokens: pd.DataFrame,
+    declared: LandmarkSet,
+    settings: FeatureSettings,
+    run: Run,
+    condition: Condition | None,
+) -> Measured:
+    """Landmarks may lie past a token's rough edges, so it is never cut out first."""
+    spans, marked, faults = declared.locate(tokens)
+    values, rows = np.zeros((len(tokens), len(declared.names(settings)))), list(spans)
+    for row, own in marked.items():
+        values[row] = own
+    if spans:
+        starts, ends = np.array([*spans.values()], float).T
+        parts = tokens.iloc[rows].assign(start=starts, end=ends)
+        measurer = Measurer([declared], replace(settings, isolated=False, trim=False, margin=None))
+        heard = _from_audio(parts, measurer, run, condition)[declared.name]
+        values[rows] = heard.values
+        faults |= {rows[index]: fault for index, fault in heard.faults.items()}
+    return Measured(values, faults)
+
+
 def measure_tokens(
     tokens: pd.DataFrame,
     sets: Sequence[FeatureSet],
@@ -143,7 +166,10 @@ def measure_tokens(
             file_statuses(requests(tokens), run)
             values, faults, settings = each.read(tokens, settings)
             found[each.name] = Measured(values, faults)
-    if heard := [each for each in sets if not each.read]:
+        elif isinstance(each, LandmarkSet):
+            file_statuses(requests(tokens), run)
+            found[each.name] = _at_landmarks(tokens, each, settings, run, condition)
+    if heard := [each for each in sets if each.name not in found]:
         found |= _from_audio(tokens, Measurer(heard, settings), run, condition)
     reasons = np.full(len(tokens), "", object)
     for part in found.values():

@@ -10,6 +10,7 @@ from ..auditory.sound import Clip, Readable, Sound
 from ..corpora import sample_span
 from ..runtime.types import Floats
 from .catalogue import FeatureSet
+from .landmarks import LandmarkSet
 from .passage import passages
 from .settings import FeatureSettings
 
@@ -22,6 +23,14 @@ class Measured:
 
     values: Floats
     faults: dict[int, str] = field(default_factory=dict)  # by position among the tokens
+
+
+def _lack(declared: FeatureSet, values: Floats) -> str:
+    return (
+        declared.lacks(values)
+        if isinstance(declared, LandmarkSet)
+        else f"{declared.name} has no value for it"
+    )
 
 
 class Measurer:
@@ -71,7 +80,7 @@ class Measurer:
                 found[each.name].values[rows] = values = each.measure(heard[each.ear], local)
                 if not np.isfinite(values).all():
                     for row in np.compress(~np.isfinite(values).all(axis=1), rows).tolist():
-                        found[each.name].faults[row] = f"{each.name} has no value for it"
+                        found[each.name].faults[row] = _lack(each, found[each.name].values[row])
 
     def warm_up(self) -> None:
         """Load the kernels for whole clips and for tokens in context."""

@@ -12,7 +12,7 @@ import pandas as pd
 from ..corpora import Corpus, Recording, Selection, Tier, find_annotation, load_corpus, write_textgrid
 from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
 from ..corpora.stops.phones import Phone
-from ..corpora.stops.split import Owner, Splitting, by_owner, owners, wanted_phones
+from ..corpora.stops.split import NoPhones, Owner, Splitting, by_owner, owners, wanted_phones
 from ..runtime import StrPath
 from ..runtime.options import Run, listed, takes_options
 from ..runtime.output import job_for, staged_folder
@@ -76,8 +76,8 @@ def _row(phone: Phone, rough: Phone) -> dict:
 def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Owner]) -> _Found:
     found = _Found()
     for positions, phones in by_owner(request.path, owned, how.stops):
-        if isinstance(phones, str):
-            found.faults |= {request.rows[position]: phones for position in positions}
+        if isinstance(phones, NoPhones):
+            found.faults |= {request.rows[position]: phones.reason for position in positions}
             continue
         numbers = sorted({n for k in positions for n in wanted_phones(phones, request.times[k], how)})
         phones.split(audio, numbers)

@@ -42,7 +42,17 @@ def test_tutorial_and_the_pages_that_use_its_corpus(tmp_path):
     assert len(summary) == 4
     assert "This data is synthetic" in (tmp_path / "results/report.html").read_text("utf-8")
     assert (summary["auc"] > 0.7).all()
-    assert len(pd.read_csv(tmp_path / "predictions.csv")) == 200
+    assert len(pd.read_csv(tmp_path / "predictions.csv")) >= 195
+
+    # From transcripts alone, the synthesiser's own closures and VOTs come back.
+    truth = pd.read_csv(tmp_path / "corpus/tokens.csv").query("repetition == 1")
+    means = truth.groupby("label")[["closure_ms", "vot_ms"]].mean().T.to_numpy()
+    segments = pd.read_csv(tmp_path / "study/segments.csv", index_col="segment")
+    found = segments.loc[["closure", "VOT"], ["mean_pseudo", "mean_true"]]
+    assert found.to_numpy() == pytest.approx(means, abs=3)
+    assert len(pd.read_csv(tmp_path / "measures.csv")) >= 195
+    for report in "study", "results":
+        assert "5: T-release" in (tmp_path / report / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Split the stops of a token table, and find the stop that each token ends in."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -11,6 +12,7 @@ import pandas as pd
 from ...runtime.options import Run
 from ...runtime.skipped import set_aside
 from ..annotations import annotation_of, tier_names
+from ..folders import find_annotation
 from ..formats.audio import Recording
 from ..intervals import phone_and_stress
 from ..recordings import Request, file_statuses, requests, text_column, token_times, visit_recordings
@@ -44,6 +46,13 @@ class Split(NamedTuple):
     next_phone: str
 
 
+class NoPhones(NamedTuple):
+    """Why a token has no tier of phones."""
+
+    reason: str
+    unreadable: bool  # it has an annotation, which cannot be read
+
+
 def owners(tokens: pd.DataFrame) -> list[Owner]:
     """What leads from each token's recording to its phones."""
     return list(
@@ -55,16 +64,18 @@ def owners(tokens: pd.DataFrame) -> list[Owner]:
 
 def by_owner(
     path: str, owned: list[Owner], stops: Collection[str]
-) -> Iterator[tuple[list[int], Phones | str]]:
+) -> Iterator[tuple[list[int], Phones | NoPhones]]:
     """The positions of each speaker's tokens in one recording, with the phones or why there are none."""
     groups: dict[Owner, list[int]] = defaultdict(list)
     for position, owner in enumerate(owned):
         groups[owner].append(position)
     for (annotation, speaker, names), positions in groups.items():
+        tiers = None
         try:
-            found = Phones(annotation_of(path, annotation, names, needed=True), speaker, stops)
+            tiers = annotation_of(path, annotation, names, needed=True)
+            found = Phones(tiers, speaker, stops)
         except ValueError as error:
-            found = str(error)
+            found = NoPhones(str(error), tiers is None and bool(annotation or find_annotation(path)))
         yield positions, found
 
 
@@ -114,9 +125,9 @@ def _split_recording(
 ) -> list[Split | str]:
     found: list[Split | str] = [""] * len(owned)
     for positions, phones in by_owner(request.path, owned, how.stops):
-        if isinstance(phones, str):
+        if isinstance(phones, NoPhones):
             for position in positions:
-                found[position] = phones
+                found[position] = phones.reason
             continue
         ranges = [wanted_phones(phones, request.times[position], how) for position in positions]
         # The release of a stop just before a token decides where the token starts.
@@ -190,7 +201,9 @@ def last_stops(tokens: pd.DataFrame) -> list[Stop | str | tuple[float, float]]:
     found: list[Stop | str | tuple[float, float]] = list(spans)
     for request in requests(tokens):
         for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
-            for row in (request.rows[position] for position in positions):
-                if isinstance(phones, Phones):
+            if isinstance(phones, Phones):
+                for row in (request.rows[position] for position in positions):
                     found[row] = _last_stop(phones, *spans[row])
+            elif phones.unreadable:
+                warnings.warn(f"{request.path}: its annotation is left out: {phones.reason}", stacklevel=1)
     return found

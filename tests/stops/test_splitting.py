@@ -170,3 +170,38 @@ def test_each_speaker_of_a_dialogue_gets_tiers(tmp_path):
     found = segment(tmp_path / "corpus", tmp_path / "split", jobs=1)
     assert found.stops["speaker"].value_counts().to_dict() == {"Ann": 2, "Bob": 2}
     assert len(find_tier(read_tiers(found.textgrids[0]), "split-stops", "Bob").spoken()) == 7
+
+
+@pytest.mark.parametrize(
+    "selection", [{"tier": "phones", "match": "^T$"}, {"phones": 4}, {"phones": 5, "stops": "T"}], ids=str
+)
+def test_stops_measures_a_token_that_is_or_ends_in_one(corpus, tmp_path, selection):
+    folder, times = corpus
+    found = extract_features(folder, "stops", **selection, **QUICK)
+    expected = 1000 * np.diff(np.column_stack([times[:, 0].round(2), times[:, 1:]]))
+    assert found.features.to_numpy() == pytest.approx(expected, abs=4)
+    assert "no burst" in found.skipped["reason"].item()
+
+    segment(folder, tmp_path / "split", jobs=1)
+    correct(tmp_path / "split/ann/a.TextGrid", 0.02)
+    corrected = extract_features(folder, "stops", annotations=tmp_path / "split", **selection, **QUICK)
+    assert (corrected.features - found.features).to_numpy() == pytest.approx(
+        np.array([[20, -20], [0, 0]]), abs=0.5
+    )
+
+
+def test_stops_says_why_a_token_has_no_value(corpus):
+    found = extract_features(corpus[0] / "ann", "stops", tier="phones", **QUICK)
+    assert found.tokens["phone"].tolist() == ["D", "T"]
+    assert found.skipped["reason"].tolist() == [
+        f"its last phone, {each!r}, is no stop" for each in ("IH0", "S", "EY1")
+    ]
+
+
+def test_corrected_prevoicing_gives_a_negative_vot(corpus, tmp_path):
+    segment(corpus[0] / "ann", tmp_path / "split", jobs=1)
+    *tiers, prevoicing = read_tiers(path := tmp_path / "split/a.TextGrid")
+    burst = tiers[2].spoken()[0].end
+    write_textgrid([*tiers, replace(prevoicing, intervals=[Interval(burst - 0.03, burst, "D")])], path)
+    found = extract_features(tmp_path / "split/stops.csv", "stops", **QUICK)
+    assert found.features.loc[found.tokens["phone"] == "D", "stops.vot_ms"].item() == -30

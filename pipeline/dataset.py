@@ -26,6 +26,7 @@ Source = StrPath | pd.DataFrame | Corpus | Extraction
 
 MOST_CLASSES = 500
 _WILD_REMEDY = "correct it, or give --keep-extremes to compare or train"
+_FILLED_IN = "n_segments", "segment_tier"  # settings that measuring fills in
 _OF_TABLES = "keep_labels", "keep_extremes"  # settings that play no part in measuring
 
 
@@ -87,7 +88,7 @@ class Dataset:
         for name, value in vars(wanted).items() if wanted else ():
             if (
                 value != getattr(held, name)
-                and (name, value) != ("n_segments", None)
+                and not (value is None and name in _FILLED_IN)
                 and name not in _OF_TABLES
             ):
                 raise ValueError(
@@ -267,7 +268,7 @@ class Dataset:
         """Measure the sets that are still missing, and normalise."""
         sets = [each for name, each in recipe.sets.items() if name not in self.parts]
         if not sets:
-            return self._normalised(recipe), recipe
+            return self.noting(*self.extraction.notes if self.extraction else ())._normalised(recipe), recipe
         if "path" not in self.tokens:
             raise ValueError(
                 f"{self.name}: there is no path column, so no audio for {sets[0].name}; "
@@ -284,7 +285,7 @@ class Dataset:
             skipped=found.skipped,
             parts=self.parts | {name: found.columns(name) for name in found.sets},
         )
-        return data._normalised(recipe), replace(recipe, settings=found.settings)
+        return data.noting(*found.notes)._normalised(recipe), replace(recipe, settings=found.settings)
 
     def _normalised(self, recipe: Recipe) -> "Dataset":
         """Turn every feature into z-scores within the groups of the column that the recipe names."""

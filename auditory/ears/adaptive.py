@@ -28,7 +28,6 @@ _QUIETEST = 0.1  # the floor is this quantile of a channel's smoothed power
 # this share of the loud frames' power, and in less than these seconds the share is lower in proportion.
 _HIGHEST_FLOOR, _LONG_ENOUGH = 0.4, 1.2
 _LEAST_GAIN = 0.02
-_THRESHOLD = 10 ** ((40 - 30) / 10)  # a floor above 40 dB SPL is turned down to that, in model units
 
 
 @lru_cache(maxsize=8)
@@ -83,7 +82,7 @@ def listen(stimulus: Stimulus) -> Response:
         floor = noise_floor(smooth[max(-first // _HOP, 0) :])  # the silence before the sound is no pause
         gain = efferent_gain(smooth, floor)
         efferent = np.ones((len(gain) + RECOVERY // _HOP * (last == edges[-1]), len(floor)), np.float32)
-        efferent[: len(gain)] = gain / np.sqrt(1 + floor / _THRESHOLD)
+        efferent[: len(gain)] = gain
         heard = cochlea.listen(
             sound, first, first + len(efferent) * _HOP, rate=bands, summed=True, efferent=efferent
         )

@@ -12,7 +12,7 @@ from ..catalogue import State
 from .layout import Layout, Part
 from .warping import warped_distances
 
-_DIMENSIONS = 24  # a frame and its slopes are reduced to this many principal components
+_DIMENSIONS = 18  # a frame and its slopes are reduced to this many principal components
 _REACH = 1 / 8  # slopes are taken over this share of the frames to each side
 _WILDEST = 6.0  # standard deviations, past which a value counts as no farther
 _RIGID = 0.15  # a sequence's expected weight without warping, as a share of that with
@@ -58,7 +58,8 @@ class Term:
         centre, spread = values.mean(axis=(0, 2)), values.std(axis=(0, 2))
         varies = spread > 1e-6 * np.abs(centre)
         unit = np.sqrt(np.mean(spread**2)) if part.one_unit else spread
-        term = cls(part, 0, centre, varies / np.where(varies, unit, 1), np.empty((0, 0)), part.weight)
+        scale = varies / np.where(varies, unit, 1) * np.array(part.emphasis or 1.0)
+        term = cls(part, 0, centre, scale, np.empty((0, 0)), part.weight)
         if part.frames == 1:
             return term
         flat = term._tracks(rows).reshape(-1, 2 * part.tracks).astype(float)
@@ -119,9 +120,9 @@ class WarpingKernel:
         """The frames of each warped term, and last those of all the others side by side."""
         warped, rigid, made = [], [np.zeros((len(rows), 1, 1), np.float32)], {}
         for term in self.terms:
-            if term.part not in made:
-                made[term.part] = term.frames(rows)
-            frames = made[term.part] * np.float32(np.sqrt(term.weight))
+            if term.part.start not in made:
+                made[term.part.start] = term.frames(rows)
+            frames = made[term.part.start] * np.float32(np.sqrt(term.weight))
             if term.band:
                 warped.append(frames)
             else:

@@ -26,6 +26,8 @@ class Part:
         The share of the distance that it is expected to have. With 0 the kernel leaves it out.
     one_unit : bool
         Whether its tracks are in the same unit, and so keep their proportions instead of being standardised.
+    emphasis : tuple of float, optional
+        A factor for each track, after that scaling.
 
     Examples
     --------
@@ -39,6 +41,7 @@ class Part:
     frames: int = 1
     weight: float = 1.0
     one_unit: bool = False
+    emphasis: tuple[float, ...] | None = None
 
     @property
     def columns(self) -> slice:

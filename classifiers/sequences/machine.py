@@ -63,7 +63,7 @@ class WarpingMachine(LogitClassifier):
             name = f"{term.part.name}, warped" if term.band else term.part.name
             self.shares_[name] = self.shares_.get(name, 0) + share
 
-    def _similarities(self, vectors: Floats, X: Floats, gamma: float = 1.0) -> Singles:
+    def _similarities(self, vectors: Floats, X: Floats, gamma: float) -> Singles:
         """The basis function of each vector at each row of X, of shape (vectors, rows)."""
         own, values = self.kernel_.embed(vectors), np.empty((len(vectors), len(X)), np.float32)
         for first in range(0, len(X), _BLOCK):

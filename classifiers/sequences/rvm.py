@@ -16,10 +16,11 @@ from ..rvm.solver import BIAS, MAX_VECTORS, Basis, Problem, climb
 from .machine import WarpingMachine
 
 _CANDIDATES = 800  # the most tokens that may become vectors, so that cost grows only as the rows do
-_COPIED, _COPIES_EACH = 10_000, 1  # the most tokens that get copies, and how many each gets
-_REAL = 0.5
+_COPIED = 10_000  # the most tokens that get a copy
+_REAL = 0.7  # a copy is no new evidence: it takes the rest of its token's weight
+_GAMMA = 0.5  # a few vectors need a wider kernel than the many that the terms were weighed with
 _PASSES = 8
-_ROWS_A_VECTOR, _ENOUGH_VECTORS = 5, 100
+_ROWS_A_VECTOR, _ENOUGH_VECTORS = 4, 120
 _TOP_UP_ROWS = 2_000
 
 
@@ -84,14 +85,15 @@ class WarpingRVM(WarpingMachine):
         self._fit_kernel(X, codes, groups, random)
         targets = np.eye(len(self.classes_))[codes]
         copied = sample_rows(codes, _COPIED, random)
-        copies = [self._vary(X[copied], random) for _ in range(_COPIES_EACH)]
-        vectors = self._choose_vectors(X, targets, copied[: len(copies[0])], copies[0], random)
+        copies = self._vary(X[copied], random)
+        copied = copied[: len(copies)]
+        vectors = self._choose_vectors(X, targets, copied, copies, random)
 
-        origins = np.concatenate([np.arange(len(X)), *(copied[: len(each)] for each in copies)])
-        phi = np.hstack([self._similarities(X[vectors], rows) for rows in (X, *copies)], dtype=float)
-        # A copy is no new evidence: a token's copies share half of its weight.
-        counts = targets[origins] * np.where(np.arange(len(origins)) < len(X), _REAL, (1 - _REAL) / _COPIES_EACH)[:, None]
-        counts /= np.bincount(origins, counts.sum(axis=1))[origins, None]
+        origins = np.concatenate([np.arange(len(X)), copied])
+        phi = np.hstack([self._similarities(X[vectors], rows, _GAMMA) for rows in (X, copies)], dtype=float)
+        counts = targets[origins]
+        counts[copied] *= _REAL
+        counts[len(X) :] *= 1 - _REAL
         weights, self.covariance_factor_, sharpness = _fit_weights(phi, vectors, counts)
 
         def held_out(test: np.ndarray) -> Floats:
@@ -114,8 +116,8 @@ class WarpingRVM(WarpingMachine):
         """The rows that best explain the classes, with each token heard once: as it is, or as its copy."""
         candidates = sample_rows(targets.argmax(axis=1), _CANDIDATES, random)
         swapped = random.permutation(len(copies))[: len(copies) // 2]
-        phi = self._similarities(X[candidates], X).astype(float)
-        phi[:, copied[swapped]] = self._similarities(X[candidates], copies[swapped])
+        phi = self._similarities(X[candidates], X, _GAMMA).astype(float)
+        phi[:, copied[swapped]] = self._similarities(X[candidates], copies[swapped], _GAMMA)
         basis, totals, chosen = Basis.of_matrix(phi), np.ones(len(X)), []
         outputs = np.ascontiguousarray(targets.T[1:] if targets.shape[1] == 2 else targets.T)
         for hits in outputs:
@@ -126,7 +128,7 @@ class WarpingRVM(WarpingMachine):
 
     def _logits(self, X: Floats) -> Floats:
         weights = np.column_stack([self.dual_coef_, self.intercept_])
-        phi = self._similarities(self.relevance_vectors_, X)
+        phi = self._similarities(self.relevance_vectors_, X, _GAMMA)
         return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_) + self.offset_
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...auditory.ears.adaptive import across_channels, efferent_gain
 from ...auditory.filterbank import EAR_Q, NARROWEST_ERB
 from ...runtime.types import Floats, Singles
+from .shape import at_places
 from .spectrum import BANDS, CENTRES, band_gains, compress, expand
 
 _SNR = 0.0, 20.0  # dB
@@ -15,7 +16,7 @@ _SLOPES = -1.5, 0.2  # the exponent of frequency in the noise's spectrum: 0 is w
 _RIPPLE = 1.5  # the size of the bumps in that spectrum
 _UNSTEADY = 0.5  # the most by which the noise's log power varies from frame to frame
 _FOUND = 0.7  # the share of the noise that the ear takes for its floor
-_SHIFT = 0.5  # the standard deviation of the shift along the cochlea, in bands
+_SHIFT = 0.35  # the standard deviation of the shift along the cochlea, in bands
 _WIDTHS = (NARROWEST_ERB + CENTRES / EAR_Q).astype(np.float32)
 _FREEDOM = np.maximum(0.03 * _WIDTHS, 1.5)  # the independent samples of a band in a frame
 
@@ -46,6 +47,5 @@ def in_noise(levels: Floats, mean: Floats, random: np.random.Generator) -> Singl
 
 def shifted(levels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Move each token's levels (tokens, frames, bands) along the cochlea."""
-    bands = np.arange(BANDS, dtype=np.float32)
-    source = np.clip(bands + _SHIFT * random.standard_normal((len(levels), 1, 1), np.float32), 0, BANDS - 1)
-    return levels @ np.maximum(1 - np.abs(bands[:, None] - source), 0)
+    shifts = _SHIFT * random.standard_normal((len(levels), 1), np.float32)
+    return at_places(levels, np.clip(np.arange(BANDS, dtype=np.float32) + shifts, 0, BANDS - 1))

@@ -19,7 +19,7 @@ EXPONENT = 1 / 6
 _ACTIVE = 0.03  # at this share of the loud frames' power, a frame counts half in the mean spectrum
 # The mean spectrum is the microphone and the voice, but in a short clip also the word itself. So only its
 # broad shape is taken away, and only in part.
-_BROAD = across_channels(CENTRES.tobytes(), 4.0)
+_BROAD = across_channels(CENTRES.tobytes(), 4.0) + np.float32(1e-3 / BANDS)  # so that no gain is boundless
 _NORMALISE = 0.6
 
 
@@ -33,8 +33,8 @@ def _onto_bands(channels: bytes, fs: float) -> Singles:
 
 def band_gains(mean: np.ndarray) -> np.ndarray:
     """The gains that flatten mean spectra (..., bands), and then bring their mean band to 1."""
-    gains = (mean @ _BROAD + 1e-3 * mean.mean(axis=-1, keepdims=True) + 1e-20) ** -_NORMALISE
-    return gains / ((mean * gains).mean(axis=-1, keepdims=True) + 1e-20)
+    gains = (mean @ _BROAD + 1e-20) ** -_NORMALISE
+    return gains * BANDS / ((mean * gains).sum(axis=-1, keepdims=True) + 1e-20)
 
 
 def compress(power: np.ndarray) -> np.ndarray:
@@ -46,11 +46,13 @@ def expand(levels: np.ndarray) -> np.ndarray:
     return np.maximum(levels ** (1 / EXPONENT) - FLOOR, 0)
 
 
-def band_levels(passage: Passage) -> tuple[Singles, Singles, Singles]:
-    """The levels (frames, bands), each frame's power, and the mean spectrum with a mean of 1."""
+def band_levels(passage: Passage) -> tuple[Singles, Singles, Singles, Singles]:
+    """The levels (frames, bands), each frame's power, the mean spectrum with a mean of 1, and its gains."""
     response = passage.response
     power = response.power @ _onto_bands(response.centres.tobytes(), passage.recording.fs)
     total = power.sum(axis=1, dtype=float) + 1e-3
     weights = 1 / (1 + (_ACTIVE * (total @ total) / total.sum() / total) ** 2)
     mean = (weights / weights.sum()).astype(np.float32) @ power + 1e-3
-    return compress(power * band_gains(mean)), total.astype(np.float32), mean / mean.mean()
+    unit = mean.sum() / BANDS
+    gains = band_gains(mean := mean / unit)
+    return compress(power * (gains / unit)), total.astype(np.float32), mean, gains

@@ -9,7 +9,7 @@ from ..frames import numbered, part_means
 
 BROAD_BANDS = 8
 _STEP = 4  # frames over which a band's change is taken: 20 ms
-_USUAL_PITCH = 7.3  # log2 of hertz, for a passage with no voicing
+USUAL_PITCH = 7.3  # log2 of hertz: between men and women, and for a passage with no voicing
 VOICE = [
     *(name for each in ("mean", "spread", "change") for name in numbered(f"{each}_band", BROAD_BANDS)),
     *(f"{each}_{track}" for each in ("mean", "spread", "change") for track in ("semitones", "voicing")),
@@ -33,4 +33,4 @@ def voice(broad: Singles, tune: Singles, spans: Floats) -> list[Floats]:
 def register(octaves: Floats) -> float:
     """log2 of a passage's median pitch."""
     voiced = np.sort(octaves[octaves > 0])
-    return float(voiced[len(voiced) // 2]) if len(voiced) else _USUAL_PITCH
+    return float(voiced[len(voiced) // 2]) if len(voiced) else USUAL_PITCH

@@ -8,13 +8,14 @@ from ...auditory.ears import adaptive
 from ...auditory.periodicity import PITCH_RATE
 from ...auditory.response import FRAME_RATE
 from ...classifiers.sequences.layout import Layout, Part
-from ...runtime.types import Floats
+from ...runtime.types import Floats, Singles
 from ..catalogue import FeatureSet
 from ..contours import trim
 from ..frames import divide, numbered, part_means
 from ..passage import Passage
 from ..sequence.copies import in_noise, shifted
-from ..sequence.spectrum import BANDS, EXPONENT, band_gains, band_levels
+from ..sequence.shape import HISS, SHAPE, hiss, shape
+from ..sequence.spectrum import BANDS, CENTRES, EXPONENT, band_levels
 from ..sequence.voice import BROAD_BANDS, VOICE, register, voice
 from .auditory import BEAT, CONTEXT, beat_and_context
 from .pitch import melody
@@ -31,23 +32,32 @@ _FLANKS = [
 _BROADEN = (
     np.repeat(np.eye(BROAD_BANDS, dtype=np.float32), BANDS // BROAD_BANDS, axis=0) * BROAD_BANDS / BANDS
 )
-_JITTER = 0.3  # of each standard deviation, by which a copy's other columns differ from its token's
+_JITTER = 0.5  # of each standard deviation, by which a copy's other columns differ from its token's
 
 # Each part's tracks, frames and expected weight. The passage's spectrum is only there to make copies from.
 _PARTS = {
     "spectrum": (numbered("band", BANDS), FRAMES, 1.0),
-    "melody": (["semitones", "voicing", "loudness"], FRAMES, 0.04),
+    "shape": (SHAPE, 1, 0.15),
+    "hiss": (HISS, 1, 0.08),
+    "melody": (["semitones", "voicing", "loudness"], FRAMES, 0.025),
     "duration": (["log_duration"], 1, 0.1),
     "register": (["log2_pitch"], 1, 0.03),
-    "voice": (VOICE, 1, 0.05),
+    "voice": (VOICE, 1, 0.035),
     "beat": (BEAT, 1, 0.02),
     "context": (CONTEXT, 1, 0.1),
     "flanks": (_FLANKS, 1, 0.05),
     "passage": (numbered("passage_band", BANDS), 1, 0.0),
 }
+_EMPHASIS = {
+    # The lowest bands hold hum and the voice's fundamental, and the highest say more of speaker than of sound.
+    "spectrum": tuple(np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1).tolist()),
+    "melody": (1.0, 0.5, 0.5),
+}
 _STARTS = accumulate((len(tracks) * frames for tracks, frames, _ in _PARTS.values()), initial=0)
 PARTS = {
-    name: Part(name, start, len(tracks), frames, weight, one_unit=name in ("spectrum", "flanks"))
+    name: Part(
+        name, start, len(tracks), frames, weight, name in ("spectrum", "shape", "flanks"), _EMPHASIS.get(name)
+    )
     for (name, (tracks, frames, weight)), start in zip(_PARTS.items(), _STARTS, strict=False)
 }
 _NAMES = [
@@ -58,38 +68,59 @@ _NAMES = [
 ]
 
 
-def sequence(passage: Passage, spans: Floats) -> Floats:
-    """A token that is its whole recording is trimmed, and has zeros for its context and its flanks."""
-    levels, power, mean = band_levels(passage)
-    whole = passage.is_whole(spans)[:, None]
-    heard = np.where(whole, trim(power, _TRIM_LEVEL) / FRAME_RATE, spans) if whole.any() else spans
-    edges, tune, broad = divide(heard, FRAMES), melody(passage), levels @ _BROADEN
-    spectrum = part_means(levels, edges * FRAME_RATE)
-    tracks = [spectrum, part_means(tune, edges * PITCH_RATE), spectrum.mean(axis=2, keepdims=True)]
+def _by_track(frames: np.ndarray) -> np.ndarray:
+    """From (tokens, frames, tracks) to columns."""
+    return frames.swapaxes(1, 2).reshape(len(frames), -1)
+
+
+def _spectral(levels: np.ndarray, pitch: Floats) -> list[np.ndarray]:
+    """The columns that follow from the frames' levels."""
+    return [_by_track(levels), shape(levels, pitch), hiss(levels)]
+
+
+def _flanks(broad: Singles, spans: Floats) -> Floats:
     before = part_means(broad, (spans[:, :1] - _FLANK[::-1]) * FRAME_RATE)[:, ::-1]
     after = part_means(broad, (spans[:, 1:] + _FLANK) * FRAME_RATE)
-    # The voice keeps the tilt of the spectrum, which the frames have lost.
-    tilted = levels @ (_BROADEN * band_gains(mean)[:, None] ** -EXPONENT)
-    columns = [
-        np.concatenate(tracks, axis=2).swapaxes(1, 2).reshape(len(spans), -1),
-        np.log(heard[:, 1:] - heard[:, :1]),
+    return np.concatenate([before, after], axis=1).reshape(len(spans), -1)
+
+
+def sequence(passage: Passage, spans: Floats) -> Floats:
+    """A token that is its whole recording is trimmed, and has zeros for its context and its flanks."""
+    levels, power, mean, gains = band_levels(passage)
+    whole, heard, flanks = passage.is_whole(spans), spans, np.zeros((len(spans), len(_FLANKS)))
+    if whole.any():
+        heard = np.where(whole[:, None], trim(power, _TRIM_LEVEL) / FRAME_RATE, spans)
+    if not whole.all():
+        flanks[~whole] = _flanks(levels @ _BROADEN, spans[~whole])
+    edges, tune = divide(heard, FRAMES), melody(passage)
+    frames, pitch = (
+        part_means(levels, edges * FRAME_RATE),
         np.full((len(spans), 1), register(passage.octaves)),
+    )
+    # The voice keeps the tilt of the spectrum, which the frames have lost.
+    tilted = levels @ (_BROADEN * gains[:, None] ** -EXPONENT)
+    columns = [
+        *_spectral(frames, pitch),
+        _by_track(part_means(tune, edges * PITCH_RATE)),
+        frames.sum(axis=2) / BANDS,
+        np.log(heard[:, 1:] - heard[:, :1]),
+        pitch,
         *voice(tilted, tune, heard),
         beat_and_context(passage, spans, heard),
-        np.where(whole, 0, np.concatenate([before, after], axis=1).reshape(len(spans), -1)),
-        np.broadcast_to(mean**EXPONENT, (len(spans), BANDS)),
+        flanks,
+        np.repeat(mean[None] ** EXPONENT, len(spans), axis=0),
     ]
     return np.concatenate(columns, axis=1)
 
 
 def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
     """A copy of each row, in noise and shifted along the cochlea."""
-    random, spectrum = np.random.default_rng(seeds.randint(2**31)), PARTS["spectrum"].columns
-    levels = rows[:, spectrum].reshape(len(rows), BANDS, FRAMES).swapaxes(1, 2)
+    random = np.random.default_rng(seeds.randint(2**31))
+    levels = rows[:, PARTS["spectrum"].columns].reshape(len(rows), BANDS, FRAMES).swapaxes(1, 2)
     noisy = in_noise(levels, rows[:, PARTS["passage"].columns] ** (1 / EXPONENT), random)
-    others = rows[:, spectrum.stop :]
+    others = rows[:, PARTS["melody"].start :]
     jittered = others + _JITTER * others.std(axis=0) * random.standard_normal(others.shape, np.float32)
-    return np.hstack([shifted(noisy, random).swapaxes(1, 2).reshape(len(rows), -1), jittered])
+    return np.hstack([*_spectral(shifted(noisy, random), rows[:, PARTS["register"].columns]), jittered])
 
 
 LAYOUT = Layout(tuple(PARTS.values()), vary)

@@ -109,11 +109,18 @@ def discriminant(x: Floats, trials: Trials, names: Sequence[str]) -> list[Floats
 def run_tests(case: Case, seed: int, effect: float, names: Sequence[str]) -> pd.DataFrame:
     """The table of tests for one data set."""
     tokens, x = simulate(case, seed, effect)
-    design = Design(label="label", speaker="speaker", seed=seed, shuffles=None if effect else NULL_SHUFFLES, **case.options)
+    design = Design(
+        label="label",
+        speaker="speaker",
+        seed=seed,
+        shuffles=None if effect else NULL_SHUFFLES,
+        **case.options,
+    )
     twins, y = np.arange(len(x)), tokens["label"].to_numpy(int)
     held = [group_codes(tokens[name]) for name in design.hold_out] or [twins]
-    groups = tokens.groupby(design.per).indices if design.per else {"all": twins}
-    splits = [s for name, rows in groups.items() for s in deal_splits(design, str(name), rows, y, held)]
+    models = tokens[design.per] if design.per else pd.Series("all", tokens.index)
+    groups = {name: np.flatnonzero(models == name) for name in sorted(models.unique())}
+    splits = [s for name, rows in groups.items() for s in deal_splits(design, name, rows, y, held)]
     trials = Trials(tokens, twins, design, splits)
     results = [Result(n, "lda", p, None) for n, p in zip(names, discriminant(x, trials, names), strict=True)]
     return significance(trials, results, partial(_refit, x))

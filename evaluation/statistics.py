@@ -143,14 +143,16 @@ class Inference:
     def interval(self, level: float = ALPHA) -> tuple[float, float]:
         """The true values that the test does not reject, so that it holds `null` unless p is under `level`.
 
-        Values up to one `STEP` above `null` are tested as `null` is: at `level`, and perhaps on one side.
-        All others are tested at 5% on both sides. Any true value is then covered 95% of the time or more.
+        Values within a `STEP` of `null` are tested as it is, at `level`; in a one-sided test, so are all
+        below it. The others are tested at 5% on both sides, so any true value is covered 95% of the time.
         """
         effect, margin = self.estimate - self.null, self._margin(level)
         usual = self._margin(ALPHA / 2 if self.one_sided else ALPHA)
 
         def lower_limit(effect: float) -> float:
-            return max(effect - usual, STEP) if effect - margin > STEP else effect - margin
+            if effect - margin > STEP:
+                return max(effect - usual, STEP)
+            return effect - margin if self.one_sided else min(effect - usual, max(effect - margin, -STEP))
 
         if self.one_sided:
             return self.null + lower_limit(effect), self.null + max(effect + usual, STEP)

@@ -90,6 +90,10 @@ def draw_figures(comparison: Results) -> dict[str, Figure]:
     }
 
 
+def _signed(values: pd.Series, digits: int = 3) -> list[str]:
+    return [f"{value:+z.{digits}f}".replace("-", "−") for value in values]
+
+
 def _evidence(rows: pd.DataFrame, digits: int = 3) -> dict[str, object]:
     """The columns that go with an estimate."""
     return {
@@ -111,11 +115,11 @@ def _add_gains(page: reports.Report, comparison: Results) -> None:
         "Classifier": rows["classifier"],
         "AUC without": alone,
         "AUC with": alone + rows["estimate"],
-        "Gain": rows["estimate"],
+        "Gain": _signed(rows["estimate"]),
         **_evidence(rows),
     }
     caption = f"What each set adds to {baseline}. p is one-sided, and adjusted for the number of rows."
-    page.heading(f"Beyond {baseline}").table(pd.DataFrame(table), caption, formats={"Gain": "+z.3f"})
+    page.heading(f"Beyond {baseline}").table(pd.DataFrame(table), caption)
 
 
 def _add_differences(page: reports.Report, comparison: Results) -> None:
@@ -134,14 +138,14 @@ def _add_differences(page: reports.Report, comparison: Results) -> None:
         table = {
             "First": rows["features"] + ", " + rows["classifier"],
             "Second": rows["versus_features"] + ", " + rows["versus_classifier"],
-            "Difference": rows["estimate"],
+            "Difference": _signed(rows["estimate"], digits),
             **_evidence(rows, digits),
         }
         if (rows["method"] == "anova").all():
             table[f"F(1,\u00a0{rows['df'].iloc[0]:.0f})"] = rows["statistic"]
         table["Partial η²"] = rows["effect_size"]
         caption = f"{HEADINGS[metric]}: the first minus the second. p is adjusted for the number of pairs."
-        page.table(pd.DataFrame(table), caption, formats={"Difference": f"z.{digits}f", "Partial η²": ".2f"})
+        page.table(pd.DataFrame(table), caption, formats={"Partial η²": ".2f"})
     page.paragraph("tests.csv has every pair of results, unadjusted p values, and the other scores too.")
 
 

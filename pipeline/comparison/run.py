@@ -152,7 +152,8 @@ def compare(
     chosen = find_classifiers(several([] if classifiers is None else classifiers) or ("rvm", "svm"), recipe)
     complete = not all(each.listener for each in chosen.values())
     data = data.labelled(label, recipe, complete=complete, per=design.per and data.find(design.per))
-    data = with_subfolders(data, label, recipe.speaker, selection)
+    if not options.speaker:
+        data = with_subfolders(data, label, recipe.speaker, selection)
     design = make_design(data, label, recipe.speaker, design)
     data = data.with_groups(design.hold_out)
     if recipe.sets:

@@ -57,7 +57,7 @@ def _with_subfolders(data: Dataset, label: str, per: str | None, held: tuple[str
                 f"{data.name}: the speakers could be the folders "
                 f"{listing(data.tokens['speaker'].unique(), 4)} "
                 f"or those inside them, {listing(data.values[column].unique(), 4)}; say which, with --names "
-                "'{speaker}/*/*' or '*/{speaker}/*'"
+                "'*/{speaker}/*' for the inner ones, or --speaker speaker for the outer"
             )
     return held
 

@@ -22,6 +22,8 @@ TESTS = {
 def _evidence(row: dict, results: int) -> str:
     """The interval, the p and the test of one row of `tests`, both adjusted for the number of `results`."""
     p = "p < 0.001" if row["p_holm"] < 0.001 else f"p = {row['p_holm']:.3f}"
+    if row["p_holm"] < ALPHA <= round(row["p_holm"], 3):
+        p = f"p < {ALPHA}"
     interval = f"{row['ci_low_holm']:z.3f} to {row['ci_high_holm']:z.3f}".replace("-", "−")
     sides = "" if row["test"] == "difference" else "one-sided "
     adjusted = f", adjusted for {results} tests" if results > 1 else ""
@@ -107,7 +109,7 @@ def _speakers(found: Results) -> list[str]:
     for column in (name for name in subfolder_columns(data) if name in design.hold_out):
         notes.append(
             f"The speakers could be the inner folders {listing(sorted(data.values[column].unique()), 8)}, "
-            f"so those are held out too, as {column}. --names can say which level is the speaker."
+            f"so those are held out too, as {column}. If the outer ones are right, give --speaker speaker."
         )
     return notes
 

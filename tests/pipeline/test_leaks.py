@@ -125,3 +125,4 @@ def test_a_layout_that_is_unsound_under_one_reading_stops_the_run(tmp_path):
     recordings(tmp_path, [(f"day{d}/S{s}", "xy"[s]) for d in range(3) for s in range(2)])
     with pytest.raises(ValueError, match=r"speakers could be.*'day0'.*'S0'.*--names"):
         from_folder(tmp_path, names="{label}_*")
+    assert from_folder(tmp_path, names="{label}_*", speaker="speaker").settings["hold_out"] == ["speaker"]

@@ -68,6 +68,16 @@ def _features(found: Results) -> list[str]:
     return sentences
 
 
+def _classifiers(found: Results) -> list[str]:
+    """Each classifier that gave a result, and what the machines do differently on a sequence."""
+    used = [found.classifiers[name] for name in dict.fromkeys(result.classifier for result in found.results)]
+    sentences = [each.description for each in used]
+    warping = list(dict.fromkeys(each.on_sequences for each in used if each.on_sequences))
+    if warping and any(each.layout for each in found.recipe.sets.values()):
+        sentences += warping
+    return sentences
+
+
 def _folds(trials: Trials) -> str:
     design, made = trials.design, trials.table.groupby("group")["fold"].max()
     count = f"{made.max()}" if made.min() == made.max() else f"{made.min()}- to {made.max()}"
@@ -152,12 +162,11 @@ def methods(found: Results) -> str:
     trials = found.trials
     auc = "AUC" if len(trials.classes) == 2 else "AUC, the mean over classes of each against the rest,"
     source = "computed from the pooled held-out predictions" if trials.pooled else "averaged over folds"
-    used = dict.fromkeys(result.classifier for result in found.results)
     sentences = [
         _material(found),
         *found.data.notes,
         *_features(found),
-        *(found.classifiers[name].description for name in used),
+        *_classifiers(found),
         _folds(trials),
         *copies(trials),
         *_sharing(found),

@@ -23,6 +23,7 @@ from .recordings import text_column, token_times
 from .selection import Selection
 from .sources import Account, candidates, read_source
 from .stops.columns import SPLIT_MS
+from .stops.symbols import closed_by
 from .text import fold
 from .tiers import TierNames, role_of, with_roles
 
@@ -163,6 +164,11 @@ def _split(source: StrPath | pd.DataFrame | Corpus, selection: Selection, name: 
     )
     if tokens.empty:
         raise _no_tokens(name, "", skipped)
+    labels = set(" ".join(tokens["phones"].unique()).split())
+    if not any(map(closed_by, labels)):
+        raise ValueError(
+            f"{name}: no token has a stop to split; name the stops with --stops, from {listing(sorted(labels))}"
+        )
     return Corpus(tokens, skipped, whole.inputs)
 
 

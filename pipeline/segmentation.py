@@ -86,7 +86,7 @@ def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Own
         found.stops += [
             own | _row(phones[n], phones.rough[n]) for n in numbers if phones[n].stop or phones[n].fault
         ]
-        found.tiers, found.added = list(phones.annotation), found.added + phones.tiers()
+        found.tiers, found.added = [*map(_recognisable, phones.annotation)], found.added + phones.tiers()
     return found
 
 
@@ -97,6 +97,14 @@ def _names(paths: list[str], source: object) -> dict[str, str]:
         [*map(os.path.dirname, paths), *([os.path.abspath(str(source))] if is_folder else [])]
     )
     return {path: os.path.splitext(os.path.relpath(path, root))[0] + ".TextGrid" for path in paths}
+
+
+def _recognisable(tier: Tier) -> Tier:
+    """A TextGrid has only the name to tell what a label file's tier holds, or whose an ELAN tier is."""
+    if tier.name and not tier.participant:
+        return tier
+    role = tier.role if tier.name else "phones"
+    return replace(tier, name=f"{tier.speaker} - {role}" if tier.speaker else role)
 
 
 def _write(folder: Path, grids: dict[str, _Found], stops: pd.DataFrame, skipped: pd.DataFrame) -> None:

@@ -51,7 +51,7 @@ def _fit(choices: list[Choice], may_lack: bool) -> dict[str, float]:
         chance /= np.bincount(owner, chance)[owner]
         earned = np.bincount(owner, chance * credit)
         slope = (counts[owner] * chance * (1 - credit / earned[owner])) @ cues
-        return _RIDGE * weights @ weights / 2 - counts @ np.log(earned), _RIDGE * weights + slope
+        return float(_RIDGE * weights @ weights / 2 - counts @ np.log(earned)), _RIDGE * weights + slope
 
     best = minimize(loss, np.zeros(cues.shape[1]), jac=True, method="L-BFGS-B", tol=1e-7).x
     return dict(zip(choices[0].names, best.round(2).tolist(), strict=True))

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
 import soxr
 
-from ...corpora import find_tier, read_tiers
+from ...corpora import find_tier, read_audio, read_tiers
 from ...runtime.types import Floats
 
 _TUNING = {"1054", "s03", "s09", "s11", "s13", "s16"}
@@ -34,7 +33,8 @@ class Marked:
 
 @lru_cache(maxsize=1)
 def _read(path: Path) -> tuple[Floats, int]:
-    return soundfile.read(path)
+    samples, fs = read_audio(path)
+    return samples.astype(float), fs
 
 
 def _rough(start: float, end: float, rng: np.random.Generator) -> tuple[float, float]:

@@ -73,7 +73,7 @@ def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
     The rough end counts only against times far from it, since each aligner has a bias of its own there.
     """
     where = range(burst + 2, min(max(end, burst) + LATEST_VOICING, len(tracks)))
-    times, vowel, cues = np.arange(len(tracks)), slice(burst, max(end, burst) + 60), {}
+    times, vowel, cues = np.arange(len(tracks), dtype=float), slice(burst, max(end, burst) + 60), {}
 
     def passed(amount: Floats) -> Floats:
         """How much of it lies between the burst and each time."""

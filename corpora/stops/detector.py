@@ -91,11 +91,20 @@ def _closure_start(tracks: Tracks, burst: int) -> int:
     return next((last - 3 for first, last in reversed(loud) if last - first > 12 or not first), 0)
 
 
+def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
+    """Whether the release dies away long before the voicing, which then belongs to the next word."""
+    if voicing - burst < 100:
+        return False
+    noise = mean(np.maximum(tracks.mid, tracks.high), -5, 5)[burst:voicing]
+    return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
+
+
 def _voicing(tracks: Tracks, burst: int, end: int) -> Landmark | None:
     onset = _landmark(*voicing_cues(tracks, burst, end), VOICING)
     after = slice(round(onset.time), round(onset.time) + 30)
     periodic = mean(tracks.periodic, 0, 10)[after].max() > 0.6
-    return onset if periodic and tracks.low[after].max() > -25 else None
+    voiced = periodic and tracks.low[after].max() > -25
+    return onset if voiced and not _pause_between(tracks, burst, after.start) else None
 
 
 def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
@@ -148,7 +157,7 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
         first = max(closed, first - EARLIEST_BURST - 5)
         start = origin + first / 1000
     voicing = _voicing(tracks, at, last) if at + 3 < len(tracks) else None
-    lead = _prevoicing(tracks, first, at, voicing.time - at if voicing else 0)
+    lead = _prevoicing(tracks, first, at, voicing.time - at) if voicing else nan
     return Stop(
         start,
         origin + burst.time / 1000,

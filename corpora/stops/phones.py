@@ -123,7 +123,9 @@ class Phones(list[Phone]):
     def split(self, audio: Audio, numbers: Iterable[int]) -> None:
         """Measure those of these phones that are pending. Their neighbours make room for them."""
         for n in sorted(set(numbers)):
-            if (phone := self[n]).pending:
+            if (phone := self[n]).pending and phone.end > audio.frames / audio.fs + _OVERRUN:
+                phone.pending, phone.fault = False, "it lies past the end of its recording"
+            elif phone.pending:
                 phone.pending, phone.stop = False, self._measure(audio, n)
                 if phone.stop:
                     self._place(n, phone.stop)

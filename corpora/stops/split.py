@@ -31,7 +31,7 @@ class Splitting(NamedTuple):
     """Which stops to split, and how many segments a token keeps."""
 
     stops: Collection[str] = ()  # in place of the known ones
-    count: int | None = None
+    segments: int | None = None
     last_only: bool = False  # only a token's last phone, which must be a stop
 
 
@@ -82,9 +82,9 @@ def by_owner(
 def wanted_phones(phones: Phones, span: tuple[float, float], how: Splitting) -> range:
     """The phones of a token, as far as it takes to make up the count of segments."""
     inside, total = phones.inside(*span), 0
-    for n in inside if how.count else ():
+    for n in inside if how.segments else ():
         total += 2 if phones.counts_twice(n) else 1
-        if how.count and total >= how.count:
+        if how.segments and total >= how.segments:
             return range(inside.start, n + 1)
     return inside
 
@@ -104,17 +104,17 @@ def _split_token(phones: Phones, inside: range, span: tuple[float, float], how: 
             return f"its {phone.label!r} cannot be split: {phone.fault}"
         else:
             segments += phone.segments
-    if how.count and len(segments) < how.count:
-        return f"it has {len(segments)} segments, fewer than {how.count}"
+    if how.segments and len(segments) < how.segments:
+        return f"it has {len(segments)} segments, fewer than {how.segments}"
     after = phones.neighbour(inside[-1], 1)
-    following = [label for _, _, label in segments[how.count or len(segments) :]] + [
+    following = [label for _, _, label in segments[how.segments or len(segments) :]] + [
         after.label if after else ""
     ]
-    starts, ends, labels = zip(*segments[: how.count], strict=True)
+    starts, ends, labels = zip(*segments[: how.segments], strict=True)
     return Split(
-        starts[0] if how.count or abs(span[0] - first.start) < TOUCHING else span[0],
-        ends[-1] if how.count or abs(span[1] - last.end) < TOUCHING else span[1],
-        *as_columns([(label, round(end - start, 9)) for start, end, label in segments[: how.count]]),
+        starts[0] if how.segments or abs(span[0] - first.start) < TOUCHING else span[0],
+        ends[-1] if how.segments or abs(span[1] - last.end) < TOUCHING else span[1],
+        *as_columns([(label, round(end - start, 9)) for start, end, label in segments[: how.segments]]),
         "".join(phone_and_stress(label)[1] for label in labels),
         following[0],
     )
@@ -152,9 +152,9 @@ def split_corpus(
                 found[row] = visit.value[position] if visit.value else visit.fault
     tokens, skipped = set_aside(tokens, [each if isinstance(each, str) else "" for each in found], skipped)
     columns = pd.DataFrame([each for each in found if isinstance(each, Split)], columns=list(Split._fields))
-    if not how.count:  # the token has the phones that it had
+    if not how.segments:  # the token has the phones that it had
         columns = columns.drop(columns=["stress", "next_phone"])
-    return tokens.reset_index(drop=True).assign(**columns), skipped
+    return tokens.reset_index(drop=True).assign(**{name: columns[name] for name in columns.columns}), skipped
 
 
 def share_ending_in_stops(tokens: pd.DataFrame, length: int) -> float:

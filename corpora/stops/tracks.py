@@ -44,8 +44,8 @@ def _periodicity(low: Floats) -> Floats:
 
 def analyse(x: Floats, fs: float) -> Tracks:
     """The tracks of a sound that lasts a millisecond or more and is not constant."""
-    x = np.asarray(x, float) - np.mean(x)
-    x = soxr.resample(x, fs, RATE) if fs != RATE else x
+    x = np.asarray(x - np.mean(x, dtype=float), float)
+    x = np.asarray(soxr.resample(x, fs, RATE), float) if fs != RATE else x
     length = len(x) // _STEP
     x = np.pad(x / np.abs(x).max(), 20 * _STEP, "reflect")  # so that an edge is no click
     size = -(-len(x) // 1024) * 1024

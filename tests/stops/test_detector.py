@@ -109,3 +109,13 @@ def test_hand_marks_of_speakers_that_it_was_not_tuned_on(data):
     right = pd.DataFrame(map(score, tokens)).astype(float).mean()
     assert right["burst"] >= 0.97
     assert right["sign of VOT"] >= 0.9
+
+
+def test_a_final_stop_has_no_vot_from_hum_or_from_the_next_word():
+    rng = np.random.default_rng(0)
+    word = [vowel(0.2), closure(0.08), release(rng, 0.04)]
+    x, _ = utterance(rng, [*word, silence(0.3)])
+    hum = 0.001 * np.sin(2 * np.pi * 120 * np.arange(len(x)) / FS)
+    assert np.isnan(find_stop(Clip(x + hum, FS), 0.21, 0.32).vot)
+    x, _ = utterance(rng, [*word, silence(0.09), vowel(0.2)])
+    assert np.isnan(find_stop(Clip(x, FS), 0.2, 0.38).vot)

@@ -73,6 +73,8 @@ def test_a_token_can_end_at_the_burst(corpus):
 def test_the_user_names_the_stops(tmp_path):
     write_word(tmp_path / "a.wav", "word", 0.06, 0.05, labels=["C1", "V1", "F", "X9", "V2"])
     assert load_tokens(tmp_path, "words", stops="X9")["phones"].item() == "C1 V1 F X9-closure X9-release V2"
+    with pytest.raises(ValueError, match=r"no token has a stop to split.*'X9'"):
+        load_tokens(tmp_path, "words", split_stops=True)
 
 
 def test_a_saved_table_of_split_tokens_gives_the_same(corpus, tmp_path):
@@ -205,3 +207,13 @@ def test_corrected_prevoicing_gives_a_negative_vot(corpus, tmp_path):
     write_textgrid([*tiers, replace(prevoicing, intervals=[Interval(burst - 0.03, burst, "D")])], path)
     found = extract_features(tmp_path / "split/stops.csv", "stops", **QUICK)
     assert found.features.loc[found.tokens["phone"] == "D", "stops.vot_ms"].item() == -30
+
+
+def test_a_label_file_gives_a_textgrid_that_can_be_read_back(tmp_path):
+    times = write_word(tmp_path / "corpus/a.wav", "distaste", 0.06, 0.05)
+    phones = read_tiers(grid := tmp_path / "corpus/a.TextGrid")[1].spoken()
+    grid.with_suffix(".lab").write_text("".join(f"{a:.3f} {b:.3f} {label}\n" for a, b, label in phones))
+    grid.unlink()
+    segment(tmp_path / "corpus", tmp_path / "split", jobs=1)
+    found = extract_features(tmp_path / "split/stops.csv", "durations", split_stops=True, **QUICK)
+    assert found.tokens["end"].max() == pytest.approx(times[2], abs=0.004)

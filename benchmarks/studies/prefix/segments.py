@@ -38,7 +38,11 @@ def mixed_difference(values: Floats, second: np.ndarray, groups: list[np.ndarray
         return 2 * logs[:-1].sum() + 2 * (count - 2) * logs[-1]
 
     spreads = np.full(len(sizes), 0.5)
-    upper = factor(optimize.minimize(deviance, spreads, method="Nelder-Mead").x if sizes else spreads)
+    if sizes:
+        spreads = optimize.minimize(
+            deviance, spreads, method="Nelder-Mead", bounds=[(-100, 100)] * len(sizes)
+        ).x
+    upper = factor(spreads)
     return upper[-2, -1] / upper[-2, -2], upper[-1, -1] / np.sqrt(count - 2) / upper[-2, -2]
 
 

@@ -1,9 +1,10 @@
 """Read speech with transcripts: align it, and list its vowels with their dictionary stress."""
 
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
@@ -12,23 +13,42 @@ from ..align.corpus import align_corpus
 from ..formats.textgrid import read_textgrid
 from ..marks import is_silence
 from ..tiers import Interval, find_tier
+from .declaration import Files
 from .writing import copy
 
 NEEDS = "it is aligned here, which needs the extra `align`"
 _VOWEL_LETTERS = "AEIOU"  # in ARPAbet, vowels and nothing else start with one
 
 
-def align(folder: Path, suffix: str, run: Run) -> list[Path]:
-    """Give each recording in the speakers' folders a TextGrid. Returns the recordings that have one."""
+def _transcripts(files: Files) -> dict[str, str]:
+    """Each sentence's words, from LibriSpeech's lists and ARCTIC's prompts."""
+    texts = {}
+    for name, file in files.items():
+        if name.endswith(".trans.txt"):
+            texts |= dict(line.split(" ", 1) for line in file.read_text("utf-8").splitlines())
+        elif name == "cmuarctic.data":
+            texts |= dict(re.findall(r'\( (\w+) "(.*)" \)', file.read_text("utf-8")))
+    return {name: " ".join(re.findall(r"\w+(?:'\w+)*", text.lower())) for name, text in texts.items()}
+
+
+def align(files: Files, folder: Path, run: Run) -> list[Path]:
+    """Put each recording in its speaker's folder, with transcript and TextGrid. Returns those aligned."""
+    transcripts, recordings = _transcripts(files), []
+    for name in (PurePosixPath(name) for name in files if name.endswith((".flac", ".wav"))):
+        recording = folder / name.parts[0] / name.name
+        copy(files[str(name)], recording)
+        recording.with_suffix(".lab").write_bytes(f"{transcripts[name.stem]}\n".encode())
+        recordings.append(recording)
     with tempfile.TemporaryDirectory() as scratch:
         # The corpora's own transcripts are right, so a poor fit is no reason to drop a sentence.
         done = align_corpus(folder, scratch, lenient=True, jobs=run.jobs, progress=run.progress)
-        targets = {grid: folder / grid.parent.name / grid.name for grid in done.written}
-        for grid, target in targets.items():
-            copy(grid, target)
+        for grid in done.written:
+            copy(grid, folder / grid.parent.name / grid.name)
+    if not done.written:
+        raise ValueError(f"no sentence could be aligned: {done.skipped['reason'].iloc[0]}")
     for path, reason in zip(done.skipped["path"], done.skipped["reason"], strict=True):
         warnings.warn(f"{Path(path).name} is left out: {reason}", stacklevel=2)
-    return sorted(grid.with_suffix(suffix) for grid in targets.values())
+    return sorted(each for each in recordings if each.with_suffix(".TextGrid").is_file())
 
 
 def spoken(recording: Path, tier: str) -> list[Interval]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pandas as pd
 
@@ -10,22 +10,12 @@ from ....runtime.options import Run
 from ....runtime.tables import write_table
 from ..aligned import NEEDS, align, place, spoken, vowel_table
 from ..declaration import DataSet, Files
-from ..writing import copy
 
 _TABLE = "speech/stress.csv"
 _CORPUS = "librispeech_stress"
 _CLASSES = {"0": "unstressed", "1": "stressed"}
 
 _Rated = tuple[str, str, str]  # a word, its class of prominence, and the number behind the class
-
-
-def _write_sentences(files: Files, corpus: Path) -> None:
-    listings = (file.read_text("utf-8") for name, file in files.items() if name.endswith(".trans.txt"))
-    transcripts = dict(line.split(" ", 1) for text in listings for line in text.splitlines())
-    for name in (PurePosixPath(name) for name in files if name.endswith(".flac")):
-        target = corpus / name.parts[0] / name.name
-        copy(files[str(name)], target)
-        target.with_suffix(".lab").write_bytes(f"{transcripts[name.stem].lower()}\n".encode())
 
 
 def _rated_chapters(file: Path) -> dict[str, list[_Rated]]:
@@ -54,8 +44,7 @@ def _rated_words(recording: Path, chapter: list[_Rated]) -> Iterator[dict[str, o
 
 def _build(files: Files, folder: Path, run: Run) -> None:
     corpus = folder / "speech" / _CORPUS
-    _write_sentences(files, corpus)
-    recordings, chapters = align(corpus, ".flac", run), _rated_chapters(files["test.txt"])
+    recordings, chapters = align(files, corpus, run), _rated_chapters(files["test.txt"])
     words = (row for each in recordings for row in _rated_words(each, chapters[each.stem.rsplit("-", 1)[0]]))
     write_table(pd.DataFrame(words), corpus / "words.csv")
     vowels = vowel_table(recordings)

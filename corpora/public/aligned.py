@@ -31,7 +31,7 @@ def _transcripts(files: Files) -> dict[str, str]:
     return {name: " ".join(re.findall(r"\w+(?:'\w+)*", text.lower())) for name, text in texts.items()}
 
 
-def align(files: Files, folder: Path, run: Run) -> list[Path]:
+def align(files: Files, folder: Path, run: Run, dictionary: Path | None = None) -> list[Path]:
     """Put each recording in its speaker's folder, with transcript and TextGrid. Returns those aligned."""
     transcripts, recordings = _transcripts(files), []
     for name in (PurePosixPath(name) for name in files if name.endswith((".flac", ".wav"))):
@@ -41,7 +41,9 @@ def align(files: Files, folder: Path, run: Run) -> list[Path]:
         recordings.append(recording)
     with tempfile.TemporaryDirectory() as scratch:
         # The corpora's own transcripts are right, so a poor fit is no reason to drop a sentence.
-        done = align_corpus(folder, scratch, lenient=True, jobs=run.jobs, progress=run.progress)
+        done = align_corpus(
+            folder, scratch, dictionary=dictionary, lenient=True, jobs=run.jobs, progress=run.progress
+        )
         for grid in done.written:
             copy(grid, folder / grid.parent.name / grid.name)
     if not done.written:

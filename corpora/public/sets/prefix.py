@@ -56,7 +56,7 @@ def _tokens(recording: Path) -> Iterator[dict[str, object]]:
 
 
 def _build(files: Files, folder: Path, run: Run) -> None:
-    recordings = align(files, folder / "speech" / _CORPUS, run)
+    recordings = align(files, folder / "speech" / _CORPUS, run, Path(__file__).with_suffix(".dict"))
     write_table(pd.DataFrame(row for each in recordings for row in _tokens(each)), folder / _TABLE)
 
 

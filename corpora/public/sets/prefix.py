@@ -61,7 +61,7 @@ def _build(files: Files, folder: Path, run: Run) -> None:
 
 
 SET = DataSet(
-    content=f"About 190 mis- and dis- words, model-labelled as true or pseudo prefixes, 42 speakers; {NEEDS}",
+    content=f"188 mis- and dis- words, model-labelled as true or pseudo prefixes, 42 speakers; {NEEDS}",
     credit="LibriSpeech (Panayotov, Chen, Povey & Khudanpur 2015); CMU ARCTIC (Kominek & Black 2003)",
     licence="CC BY 4.0; ARCTIC is free for any purpose",
     origin="mirrors",

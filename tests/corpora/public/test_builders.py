@@ -174,3 +174,11 @@ def test_rs_missing_values_and_factors_are_read(tmp_path):
     frame = integers(0x313, 3) + counts + reals + factor + attribute("names", ["n", "x", "phone"])
     (tmp_path / "a.rds").write_bytes(gzip.compress(header + frame))
     assert read_data_frame(tmp_path / "a.rds").to_csv(index=False).split() == ["n,x,phone", "7,1.5,ʃ", ",,a"]
+
+
+def test_a_set_with_no_aligned_sentence_is_refused(server):
+    pytest.importorskip("pocketsphinx")
+    server.publish("arctic", {"bdl/arctic_a0001.wav": wav(), "cmuarctic.data": '( arctic_a0001 "Xqzt." )'})
+    with pytest.raises(ValueError, match=r"no sentence could be aligned: .*xqzt"):
+        download_data("arctic", jobs=1)
+    assert not Path("data").exists()

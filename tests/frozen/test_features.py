@@ -14,7 +14,7 @@ from cochlearn.pipeline import extract_features
 from . import inputs
 
 # These are pinned by version in their own test files, on input of their own.
-OWN_INPUT = {"wav2vec2", "stops", "formants"}
+OWN_INPUT = {"wav2vec2", "stops"}
 VERSIONS = {name: SETS[name].version for name in SETS if name not in OWN_INPUT}
 # An ear that is no set's own is pinned through the set that uses the most of its response.
 VERSIONS |= {

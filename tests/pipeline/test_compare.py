@@ -41,7 +41,8 @@ def test_predictions_are_those_of_a_scikit_learn_pipeline_on_the_same_folds():
     folds, expected = result.predictions["fold"], []
     for fold in range(1, 6):
         train, test = table[folds != fold], table[folds == fold]
-        model = make_pipeline(StandardScaler(), RVMClassifier()).fit(train[CUES], train["label"])
+        model = make_pipeline(StandardScaler(), RVMClassifier(random_state=0))
+        model.fit(train[CUES], train["label"], rvmclassifier__groups=train["speaker"])
         p = model.predict_proba(test[CUES])[:, 1]
         assert result.predictions["p.1"][folds == fold].to_numpy() == pytest.approx(p)
         truth = test["label"] == "1"

@@ -12,7 +12,7 @@ import pandas as pd
 from ..corpora import Corpus, Recording, Selection, Tier, find_annotation, load_corpus, write_textgrid
 from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
 from ..corpora.stops.phones import Phone
-from ..corpora.stops.split import Owner, Splitting, by_owner, owners, wanted_phones
+from ..corpora.stops.split import NoPhones, Owner, Splitting, by_owner, owners, wanted_phones
 from ..runtime import StrPath
 from ..runtime.options import Run, listed, takes_options
 from ..runtime.output import job_for, staged_folder
@@ -76,8 +76,8 @@ def _row(phone: Phone, rough: Phone) -> dict:
 def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Owner]) -> _Found:
     found = _Found()
     for positions, phones in by_owner(request.path, owned, how.stops):
-        if isinstance(phones, str):
-            found.faults |= {request.rows[position]: phones for position in positions}
+        if isinstance(phones, NoPhones):
+            found.faults |= {request.rows[position]: phones.reason for position in positions}
             continue
         numbers = sorted({n for k in positions for n in wanted_phones(phones, request.times[k], how)})
         phones.split(audio, numbers)
@@ -86,7 +86,7 @@ def _segment(how: Splitting, audio: Recording, request: Request, owned: list[Own
         found.stops += [
             own | _row(phones[n], phones.rough[n]) for n in numbers if phones[n].stop or phones[n].fault
         ]
-        found.tiers, found.added = list(phones.annotation), found.added + phones.tiers()
+        found.tiers, found.added = [*map(_recognisable, phones.annotation)], found.added + phones.tiers()
     return found
 
 
@@ -97,6 +97,14 @@ def _names(paths: list[str], source: object) -> dict[str, str]:
         [*map(os.path.dirname, paths), *([os.path.abspath(str(source))] if is_folder else [])]
     )
     return {path: os.path.splitext(os.path.relpath(path, root))[0] + ".TextGrid" for path in paths}
+
+
+def _recognisable(tier: Tier) -> Tier:
+    """A TextGrid has only the name to tell what a label file's tier holds, or whose an ELAN tier is."""
+    if tier.name and not tier.participant:
+        return tier
+    role = tier.role if tier.name else "phones"
+    return replace(tier, name=f"{tier.speaker} - {role}" if tier.speaker else role)
 
 
 def _write(folder: Path, grids: dict[str, _Found], stops: pd.DataFrame, skipped: pd.DataFrame) -> None:

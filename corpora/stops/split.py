@@ -1,5 +1,6 @@
 """Split the stops of a token table, and find the stop that each token ends in."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -11,6 +12,7 @@ import pandas as pd
 from ...runtime.options import Run
 from ...runtime.skipped import set_aside
 from ..annotations import annotation_of, tier_names
+from ..folders import find_annotation
 from ..formats.audio import Recording
 from ..intervals import phone_and_stress
 from ..recordings import Request, file_statuses, requests, text_column, token_times, visit_recordings
@@ -29,7 +31,7 @@ class Splitting(NamedTuple):
     """Which stops to split, and how many segments a token keeps."""
 
     stops: Collection[str] = ()  # in place of the known ones
-    count: int | None = None
+    segments: int | None = None
     last_only: bool = False  # only a token's last phone, which must be a stop
 
 
@@ -44,6 +46,13 @@ class Split(NamedTuple):
     next_phone: str
 
 
+class NoPhones(NamedTuple):
+    """Why a token has no tier of phones."""
+
+    reason: str
+    unreadable: bool  # it has an annotation, which cannot be read
+
+
 def owners(tokens: pd.DataFrame) -> list[Owner]:
     """What leads from each token's recording to its phones."""
     return list(
@@ -55,25 +64,27 @@ def owners(tokens: pd.DataFrame) -> list[Owner]:
 
 def by_owner(
     path: str, owned: list[Owner], stops: Collection[str]
-) -> Iterator[tuple[list[int], Phones | str]]:
+) -> Iterator[tuple[list[int], Phones | NoPhones]]:
     """The positions of each speaker's tokens in one recording, with the phones or why there are none."""
     groups: dict[Owner, list[int]] = defaultdict(list)
     for position, owner in enumerate(owned):
         groups[owner].append(position)
     for (annotation, speaker, names), positions in groups.items():
+        tiers = None
         try:
-            found = Phones(annotation_of(path, annotation, names, needed=True), speaker, stops)
+            tiers = annotation_of(path, annotation, names, needed=True)
+            found = Phones(tiers, speaker, stops)
         except ValueError as error:
-            found = str(error)
+            found = NoPhones(str(error), tiers is None and bool(annotation or find_annotation(path)))
         yield positions, found
 
 
 def wanted_phones(phones: Phones, span: tuple[float, float], how: Splitting) -> range:
     """The phones of a token, as far as it takes to make up the count of segments."""
     inside, total = phones.inside(*span), 0
-    for n in inside if how.count else ():
+    for n in inside if how.segments else ():
         total += 2 if phones.counts_twice(n) else 1
-        if how.count and total >= how.count:
+        if how.segments and total >= how.segments:
             return range(inside.start, n + 1)
     return inside
 
@@ -93,17 +104,17 @@ def _split_token(phones: Phones, inside: range, span: tuple[float, float], how: 
             return f"its {phone.label!r} cannot be split: {phone.fault}"
         else:
             segments += phone.segments
-    if how.count and len(segments) < how.count:
-        return f"it has {len(segments)} segments, fewer than {how.count}"
+    if how.segments and len(segments) < how.segments:
+        return f"it has {len(segments)} segments, fewer than {how.segments}"
     after = phones.neighbour(inside[-1], 1)
-    following = [label for _, _, label in segments[how.count or len(segments) :]] + [
+    following = [label for _, _, label in segments[how.segments or len(segments) :]] + [
         after.label if after else ""
     ]
-    starts, ends, labels = zip(*segments[: how.count], strict=True)
+    starts, ends, labels = zip(*segments[: how.segments], strict=True)
     return Split(
-        starts[0] if how.count or abs(span[0] - first.start) < TOUCHING else span[0],
-        ends[-1] if how.count or abs(span[1] - last.end) < TOUCHING else span[1],
-        *as_columns([(label, round(end - start, 9)) for start, end, label in segments[: how.count]]),
+        starts[0] if how.segments or abs(span[0] - first.start) < TOUCHING else span[0],
+        ends[-1] if how.segments or abs(span[1] - last.end) < TOUCHING else span[1],
+        *as_columns([(label, round(end - start, 9)) for start, end, label in segments[: how.segments]]),
         "".join(phone_and_stress(label)[1] for label in labels),
         following[0],
     )
@@ -114,9 +125,9 @@ def _split_recording(
 ) -> list[Split | str]:
     found: list[Split | str] = [""] * len(owned)
     for positions, phones in by_owner(request.path, owned, how.stops):
-        if isinstance(phones, str):
+        if isinstance(phones, NoPhones):
             for position in positions:
-                found[position] = phones
+                found[position] = phones.reason
             continue
         ranges = [wanted_phones(phones, request.times[position], how) for position in positions]
         # The release of a stop just before a token decides where the token starts.
@@ -141,9 +152,9 @@ def split_corpus(
                 found[row] = visit.value[position] if visit.value else visit.fault
     tokens, skipped = set_aside(tokens, [each if isinstance(each, str) else "" for each in found], skipped)
     columns = pd.DataFrame([each for each in found if isinstance(each, Split)], columns=list(Split._fields))
-    if not how.count:  # the token has the phones that it had
+    if not how.segments:  # the token has the phones that it had
         columns = columns.drop(columns=["stress", "next_phone"])
-    return tokens.reset_index(drop=True).assign(**columns), skipped
+    return tokens.reset_index(drop=True).assign(**{name: columns[name] for name in columns.columns}), skipped
 
 
 def share_ending_in_stops(tokens: pd.DataFrame, length: int) -> float:
@@ -190,7 +201,9 @@ def last_stops(tokens: pd.DataFrame) -> list[Stop | str | tuple[float, float]]:
     found: list[Stop | str | tuple[float, float]] = list(spans)
     for request in requests(tokens):
         for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
-            for row in (request.rows[position] for position in positions):
-                if isinstance(phones, Phones):
+            if isinstance(phones, Phones):
+                for row in (request.rows[position] for position in positions):
                     found[row] = _last_stop(phones, *spans[row])
+            elif phones.unreadable:
+                warnings.warn(f"{request.path}: its annotation is left out: {phones.reason}", stacklevel=1)
     return found

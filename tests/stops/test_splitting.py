@@ -73,6 +73,8 @@ def test_a_token_can_end_at_the_burst(corpus):
 def test_the_user_names_the_stops(tmp_path):
     write_word(tmp_path / "a.wav", "word", 0.06, 0.05, labels=["C1", "V1", "F", "X9", "V2"])
     assert load_tokens(tmp_path, "words", stops="X9")["phones"].item() == "C1 V1 F X9-closure X9-release V2"
+    with pytest.raises(ValueError, match=r"no token has a stop to split.*'X9'"):
+        load_tokens(tmp_path, "words", split_stops=True)
 
 
 def test_a_saved_table_of_split_tokens_gives_the_same(corpus, tmp_path):
@@ -170,3 +172,48 @@ def test_each_speaker_of_a_dialogue_gets_tiers(tmp_path):
     found = segment(tmp_path / "corpus", tmp_path / "split", jobs=1)
     assert found.stops["speaker"].value_counts().to_dict() == {"Ann": 2, "Bob": 2}
     assert len(find_tier(read_tiers(found.textgrids[0]), "split-stops", "Bob").spoken()) == 7
+
+
+@pytest.mark.parametrize(
+    "selection", [{"tier": "phones", "match": "^T$"}, {"phones": 4}, {"phones": 5, "stops": "T"}], ids=str
+)
+def test_stops_measures_a_token_that_is_or_ends_in_one(corpus, tmp_path, selection):
+    folder, times = corpus
+    found = extract_features(folder, "stops", **selection, **QUICK)
+    expected = 1000 * np.diff(np.column_stack([times[:, 0].round(2), times[:, 1:]]))
+    assert found.features.to_numpy() == pytest.approx(expected, abs=4)
+    assert "no burst" in found.skipped["reason"].item()
+
+    segment(folder, tmp_path / "split", jobs=1)
+    correct(tmp_path / "split/ann/a.TextGrid", 0.02)
+    corrected = extract_features(folder, "stops", annotations=tmp_path / "split", **selection, **QUICK)
+    assert (corrected.features - found.features).to_numpy() == pytest.approx(
+        np.array([[20, -20], [0, 0]]), abs=0.5
+    )
+
+
+def test_stops_says_why_a_token_has_no_value(corpus):
+    found = extract_features(corpus[0] / "ann", "stops", tier="phones", **QUICK)
+    assert found.tokens["phone"].tolist() == ["D", "T"]
+    assert found.skipped["reason"].tolist() == [
+        f"its last phone, {each!r}, is no stop" for each in ("IH0", "S", "EY1")
+    ]
+
+
+def test_corrected_prevoicing_gives_a_negative_vot(corpus, tmp_path):
+    segment(corpus[0] / "ann", tmp_path / "split", jobs=1)
+    *tiers, prevoicing = read_tiers(path := tmp_path / "split/a.TextGrid")
+    burst = tiers[2].spoken()[0].end
+    write_textgrid([*tiers, replace(prevoicing, intervals=[Interval(burst - 0.03, burst, "D")])], path)
+    found = extract_features(tmp_path / "split/stops.csv", "stops", **QUICK)
+    assert found.features.loc[found.tokens["phone"] == "D", "stops.vot_ms"].item() == -30
+
+
+def test_a_label_file_gives_a_textgrid_that_can_be_read_back(tmp_path):
+    times = write_word(tmp_path / "corpus/a.wav", "distaste", 0.06, 0.05)
+    phones = read_tiers(grid := tmp_path / "corpus/a.TextGrid")[1].spoken()
+    grid.with_suffix(".lab").write_text("".join(f"{a:.3f} {b:.3f} {label}\n" for a, b, label in phones))
+    grid.unlink()
+    segment(tmp_path / "corpus", tmp_path / "split", jobs=1)
+    found = extract_features(tmp_path / "split/stops.csv", "durations", split_stops=True, **QUICK)
+    assert found.tokens["end"].max() == pytest.approx(times[2], abs=0.004)

@@ -19,6 +19,8 @@ from .tones import FRAME, is_sinusoid, is_tone, lasting
 HOP, HOPS = 64, 8
 """Power is measured over 32 ms, every 4 ms. Lengths below are counted in these hops."""
 
+Hops = NDArray[np.bool_]
+
 _ROUNDED, _FLAT, _STRUCK, _SUDDEN, _SWITCHED, _TONE, _NOISE = range(7)
 _BRIEF = 30  # a hill this short is no stressed syllable
 _APART = 50  # a burst lies nearer than this to its vowel
@@ -107,7 +109,7 @@ def _foot(slow: Singles, start: int, way: int) -> int:
 
 
 @kernel
-def _cover(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _cover(slow: Singles, hills: NDArray[np.int64]) -> Hops:
     """The hops of these hills, down to their feet."""
     covered = np.zeros(len(slow), np.bool_)
     for first, _, last, _ in hills:
@@ -242,22 +244,23 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
 
 
 def _reach(sound: Sound, slow: Singles, edge: int, way: int, speech: float) -> int:
-    """The foot of an intrusion's slope, or where it falls to the height of the speech if it lies over that."""
+    """The foot of an intrusion's slope, or, if it lies over speech, where it falls to that height."""
     foot = _foot(slow, edge, way)
     low = _edge(slow, edge, way, speech, np.inf, abs(foot - edge))
-    if abs(foot - low) > HOPS and _is_voice(sound, low + way * (HOPS + 2), 2 * _HARMONIC):
+    beyond = min(max(low + way * (HOPS + 2), 0), len(slow) - 1)
+    # A knock that rings on can pass for a voice, but it does not stop falling.
+    levels_off = slow[beyond] > 0.1 * slow[low]
+    if abs(foot - low) > HOPS and levels_off and _is_voice(sound, beyond, 2 * _HARMONIC):
         return low + way * HOPS // 2
     return foot
 
 
-def find_intrusions(
-    sound: Sound, powers: Powers, matter: Callable[[NDArray[np.bool_]], bool]
-) -> NDArray[np.bool_] | None:
+def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]) -> Hops | None:
     """The hops that hold beeps, claps and knocks, if they `matter` and a voice is left without them."""
     slow, hills = powers.slow, _hills(*powers)
     if len(hills) < 2:
         return None
-    highest = np.argsort(-slow[hills[:, 1]])
+    highest = (-slow[hills[:, 1]]).argsort()
     _listen_from_the_top(sound, hills, highest)
     suspect = _suspects(slow, hills)
     if not suspect.any() or not matter(_cover(slow, hills[suspect])):

@@ -4,12 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL
-from .intrusions import HOP, HOPS, Powers, find_intrusions
+from .intrusions import HOP, HOPS, Hops, Powers, find_intrusions
 from .sound import BLOCK, Sound
 from .validation import NOT_FINITE, within
 
@@ -92,22 +91,27 @@ class Survey(NamedTuple):
     Which of two near-equal peaks survives widening can turn on where the frames fall. Tying the frames
     to the sound keeps the silence before it from deciding that.
     """
+    intrusions: tuple[tuple[int, int], ...] = ()
+    """The first and last sample of each beep, clap or knock that would have set the level."""
 
 
-def _highest_outside(sound: Sound, hops: NDArray[np.bool_]) -> int:
-    """The place of the highest sample that is not in these hops."""
-    highest, place = 0.0, 0
-    for index, block in enumerate(sound.blocks(0, sound.samples)):
-        kept = np.where(hops[index * BLOCK // HOP :][: BLOCK // HOP].repeat(HOP)[: len(block)], 0, block)
-        if kept[top := int(kept.argmax())] > highest:
-            highest, place = kept[top], index * BLOCK + top
-    return place
+def _stretches(hops: Hops) -> tuple[tuple[int, int], ...]:
+    """The samples that only these windows hold, and half a window more on each side."""
+    edges = np.flatnonzero(np.diff(hops, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return tuple(((first - HOPS // 2) * HOP, (last - HOPS // 2) * HOP) for first, last in edges)
+
+
+def _highest(sound: Sound) -> int:
+    """The place of the highest sample."""
+    blocks = enumerate(sound.blocks(0, sound.samples))
+    return max((block.max(), index * BLOCK + int(block.argmax())) for index, block in blocks)[1]
 
 
 def survey(sound: Sound) -> Survey:
     """Measure a sound before the ear hears it."""
     tally, window = np.zeros((4096, 2)), HOP * HOPS
-    powers = Powers(*np.zeros((2, (sound.samples + window) // HOP), np.float32))
+    count = (sound.samples + window) // HOP
+    powers = Powers(np.zeros(count, np.float32), np.zeros(count, np.float32))
     highest, place = 0.0, 0
     for index, block in enumerate(sound.blocks(0, sound.samples + window, overlap=window - HOP)):
         hop = index * BLOCK // HOP
@@ -118,14 +122,15 @@ def survey(sound: Sound) -> Survey:
     if not math.isfinite(power):
         raise ValueError(NOT_FINITE)
 
-    def without(hops: NDArray[np.bool_]) -> float:
+    def without(hops: Hops) -> float:
         return _active_power(_tally_of(powers.slow[~hops]))
 
-    def matter(hops: NDArray[np.bool_]) -> bool:
+    def matter(hops: Hops) -> bool:
         return not power / _INTRUSIVE < without(hops) < power * _INTRUSIVE
 
     if (hops := find_intrusions(sound, powers, matter)) is not None and (speech := without(hops)):
-        power, place = speech, _highest_outside(sound, hops)
+        intrusions = _stretches(hops)
+        return Survey(math.sqrt(speech), -(-_highest(sound.without(intrusions)) % GRID), intrusions)
     return Survey(math.sqrt(power), -(-place % GRID))
 
 

@@ -1,7 +1,7 @@
 """A sound as the ear gets it: at one sample rate, with silence before and after."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -100,6 +100,26 @@ class Sound:
         """The same in pieces, each of which starts `overlap` samples early."""
         for start in range(first, last, BLOCK):
             yield self.read(start - overlap, min(start + BLOCK, last))
+
+    def without(self, spans: Sequence[tuple[int, int]]) -> "Sound":
+        """The same with silence in these stretches, each from a first up to a last sample."""
+        return Sound(_Silenced(self, spans), self.samples) if spans else self
+
+
+class _Silenced:
+    """A sound with gaps. A straight line crosses each, so that an offset makes no click."""
+
+    def __init__(self, sound: Sound, spans: Sequence[tuple[int, int]]) -> None:
+        self._sound, self._spans, self.fs, self.frames = sound, spans, RATE, sound.samples
+
+    def read(self, first: int, last: int, /) -> np.ndarray:
+        x = self._sound.read(first, last).copy()
+        for start, end in self._spans:
+            if start < last and first < end:
+                ends = self._sound.read(start - 1, start)[0], self._sound.read(end, end + 1)[0]
+                inside = np.arange(max(start, first), min(end, last))
+                x[inside - first] = np.interp(inside, (start - 1, end), ends)
+        return x
 
 
 class Clip:

@@ -76,7 +76,8 @@ def is_tone(x: Singles) -> bool:
     if len(x) < FRAME + 3 * _STEP:
         return False
     glimpse = x[None, (len(x) - FRAME) // 4 :][:, :FRAME]
-    if _lines(np.fft.rfft(glimpse * _TAPER))[1] > 0.2:  # most vowels are settled here
+    _, rest, low = _lines(np.fft.rfft(glimpse * _TAPER))
+    if rest > (0.2 if low < 0.2 else 1e-3):  # most vowels are settled here
         return False
     spectra = _spectra(x)
     strongest, rest, low = _lines(spectra)

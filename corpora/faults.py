@@ -45,10 +45,8 @@ def silent_tokens(recording: Recording, times: Sequence[tuple[float, float]]) ->
             continue  # it has another fault
         middle = (first + last) // 2
         glimpse = recording.read(middle, min(middle + 256, last))
-        if (
-            abs(glimpse[0] - glimpse[-1]) > _DITHER or np.ptp(glimpse) > _DITHER
-        ):  # nearly every token is settled here
-            continue
+        if abs(glimpse[0] - glimpse[-1]) > _DITHER or glimpse.max() - glimpse.min() > _DITHER:
+            continue  # nearly every token is settled here
         first, last = max(first - flank, 0), min(last + flank, recording.frames)
         pieces = (recording.read(at, min(at + _BLOCK, last)) for at in range(first, last, _BLOCK))
         if all(_is_blank(piece, recording.fs) for piece in pieces):

@@ -21,7 +21,7 @@ _AUDIO = (
 _CONTAINERS = ".webm .weba .mka .mkv .mp4 .m4b .m4v .mov .3gp .3gpp .3g2 .3ga .oga .spx .mp2 .amr .wv"
 _ORIGINALS = frozenset(_CONTAINERS.split())  # what a browser, phone or camera saves, and users often convert
 AUDIO_SUFFIXES = frozenset(_AUDIO.split()) | _ORIGINALS
-_LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir")
+_LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir", "report_audio")  # the last holds the clips of a report
 # Folders that say what kind of file they hold. They name no speaker, and parallel trees differ only in them.
 _KIND = "wav flac audio sound recording textgrid grid annotation label lab txt transcript alignment aligned"
 _KINDS = frozenset(kind + plural for kind in _KIND.split() for plural in ("", "s"))

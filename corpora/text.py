@@ -5,12 +5,8 @@ import os
 import re
 import unicodedata
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from ..runtime import StrPath
-
-if TYPE_CHECKING:
-    from chardet import DetectionDict
 
 MAX_TEXT_BYTES = 128 * 2**20
 """The largest annotation, transcript, word list or dictionary."""
@@ -44,11 +40,6 @@ def _telling_words(data: bytes) -> bytes:
     return b" ".join(word for word in dict.fromkeys(words) if len(set(word)) > 1)
 
 
-def _merit(guess: "DetectionDict") -> float:
-    """A few accents fit many code pages, so the commonest is given a start."""
-    return 3 * guess["confidence"] + 0.02 if guess["encoding"] == "cp1252" else guess["confidence"]
-
-
 def decode(data: bytes, source: StrPath) -> str:
     """Turn Unicode, or a Windows code page, into text whose lines end in a line feed."""
     from chardet import detect_all
@@ -60,8 +51,11 @@ def decode(data: bytes, source: StrPath) -> str:
         empty_input_encoding="cp1252",
         compat_names=False,
     )
+    merits = {guess["encoding"] or "utf-8": guess["confidence"] for guess in guesses}
+    # A few accents fit many code pages, so the commonest is given a start.
+    merits["cp1252"] = 3 * merits.get("cp1252", 0) + 0.02
     try:
-        text = data.decode(max(guesses, key=_merit)["encoding"] or "utf-8")
+        text = data.decode(max(merits, key=merits.__getitem__))
     except UnicodeError:
         text = None
     if text is None or "\0" in text:

@@ -20,6 +20,7 @@ SECTION = 30.0
 """A longer recording is analysed in equal sections of at most this many seconds, and only where needed."""
 _SETTLE = 2.0  # seconds after which hair cell and sketch have forgotten where the analysis began
 _OVERHANG = 1.0  # seconds that a token may reach out of its section
+_WHOLE = 0.001  # seconds that a token may lack of being its whole recording
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Passage:
     recording : Recording
         At its own rate, unless the settings name a band.
     sound : Sound
-        The same at 16 kHz.
+        The same at 16 kHz, without the beeps and knocks that lie outside the tokens.
     first, last : int
         The stretch, in samples of `sound`.
     rms : float
@@ -98,7 +99,7 @@ class Passage:
 
     def is_whole(self, spans: Floats) -> NDArray[np.bool_]:
         """Which tokens are the whole recording."""
-        return spans[:, 1] - spans[:, 0] > self.sound.duration - 0.001
+        return spans[:, 1] - spans[:, 0] > self.sound.duration - _WHOLE
 
     def original(self, start: float, end: float) -> Singles:
         """The waveform between two times, at the recording's own rate."""
@@ -126,19 +127,25 @@ def _sections(
     recording: Readable, spans: Floats, settings: FeatureSettings
 ) -> Iterator[tuple[Passage, list[int], Floats]]:
     sound = Sound.reading(recording)
-    rms, origin = survey(sound)
+    rms, origin, intrusions = survey(sound)
     size = sound.duration / max(np.ceil(sound.duration / SECTION), 1)
-    members: dict[tuple[int, int], list[int]] = {}
+    members: dict[tuple[int, int, tuple[tuple[int, int], ...]], list[int]] = {}
     for index, (start, end) in enumerate(spans.tolist()):
         section = (start + end) / 2 // size * size if size < sound.duration else 0.0
         low, high = section - _OVERHANG, section + size + _OVERHANG
         if start < low or end > high:
             low, high = start, end
         first = origin + max(int((low - _SETTLE) * RATE) // GRID * GRID, 0)
-        members.setdefault((first, min(int((high + _SETTLE) * RATE), sound.samples)), []).append(index)
-    for (first, last), indices in members.items():
+        last = min(int((high + _SETTLE) * RATE), sound.samples)
+        # A beep or knock would move the mean spectrum, the median pitch and the ends of a clip. So it is
+        # heard only by a token that was marked out around it.
+        marked = end - start <= sound.duration - _WHOLE
+        held = tuple((a, b) for a, b in intrusions if marked and a < end * RATE and start * RATE < b)
+        members.setdefault((first, last, held), []).append(index)
+    for (first, last, held), indices in members.items():
+        heard = sound.without([each for each in intrusions if each not in held])
         yield (
-            Passage(recording, sound, first, last, rms, settings),
+            Passage(recording, heard, first, last, rms, settings),
             indices,
             spans[indices] - first / RATE,
         )

@@ -4,6 +4,8 @@ import re
 
 import soundfile
 
+from .decoders import ends_stream
+
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 _STREAMED = range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 0x100000000)  # sizes that mean "unknown"
 
@@ -44,6 +46,8 @@ def is_truncated(opened: soundfile.SoundFile, path: str) -> bool:
         with open(path, "rb") as file:
             count = re.search(rb"sample_count -i (\d+)", file.read(1024))
         return count is not None and int(count[1]) > opened.frames
+    if opened.format == "OGG":  # its last page should say that it is the last
+        return not ends_stream(path)
     sizes = [map(int, pair) for pair in _SHORT_CHUNK.findall(opened.extra_info)]
     return any(
         claimed > held + 8 and not any(claimed in unknown for unknown in _STREAMED) for claimed, held in sizes

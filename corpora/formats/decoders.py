@@ -39,12 +39,23 @@ def truncation(seconds: float) -> str:
     return f"truncated: it holds {seconds:g} s, less than its header says; copy or export it again"
 
 
+def _last_page(path: str) -> bytes:
+    """An Ogg file's last page, from its flags on."""
+    with open(path, "rb") as file:
+        file.seek(max(os.path.getsize(path) - _PAGE, 0))
+        return file.read().rpartition(b"OggS\0")[2]
+
+
 def is_chained(path: str) -> bool:
     """Whether an Ogg file ends in another stream than it began with. libsndfile reads only the first."""
     with open(path, "rb") as file:
-        serial = file.read(18)[14:]
-        file.seek(max(os.path.getsize(path) - _PAGE, 0))
-        return file.read().rpartition(b"OggS\0")[2][9:13] != serial
+        return _last_page(path)[9:13] != file.read(18)[14:]
+
+
+def ends_stream(path: str) -> bool:
+    """Whether an Ogg file's last page is whole, and marked as the last."""
+    page = _last_page(path)
+    return len(page) > 21 and bool(page[0] & 4) and len(page) >= 22 + page[21] + sum(page[22:][: page[21]])
 
 
 def has_xing_header(path: str) -> bool:

@@ -185,6 +185,8 @@ def _under_header(
 def _from_text(text: str, suffix: str) -> tuple[_Row, pa.Table, str]:
     if len(text) > MAX_ROWS and text.count("\n") > MAX_ROWS:
         raise ValueError(_TOO_LARGE)
+    if fenced := re.match(r"\s*+```\w*+[ \t]*+\n", text):  # copied from Markdown
+        text = text[fenced.end() :].rstrip(" \n").removesuffix("```")
     if declared := re.match(r'\s*+"?sep=(.)"?.*\n', text, re.IGNORECASE):
         separator, text = declared[1], text[declared.end() :]
     else:

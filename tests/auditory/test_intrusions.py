@@ -1,12 +1,14 @@
 """Beeps, knocks and hum, on synthetic vowels, and on real speech where that is at hand."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from scipy.signal import lfilter
 
 from cochlearn.auditory import level, pitch
 from cochlearn.auditory.sound import Sound
+from cochlearn.pipeline import extract_features
 
 FS = 16000
 GAP = np.zeros(FS // 2)
@@ -35,7 +37,16 @@ def decibels(x):
     return 20 * np.log10(level.survey(Sound.of(x, FS)).rms)
 
 
+def struck(hertz, decay):
+    t = times(8 * decay)
+    return sum(np.sin(2 * np.pi * each * t) for each in hertz) * np.exp(-t / decay) / len(hertz)
+
+
+ROOM = np.r_[1, 0.03 * NOISE[:4000] * np.exp(-times(0.25) / 0.05)]
 INTRUSIONS = {
+    "chime": struck([880, 2390], 0.1),
+    "rap": struck([310, 640, 930], 0.02),
+    "beep in a room": np.convolve(np.sin(2 * np.pi * 1000 * times(0.2)), ROOM),
     "pip": np.sin(2 * np.pi * 1000 * times(0.05)),
     "beep": np.sin(2 * np.pi * 440 * times(1)),
     "buzz": np.sign(np.sin(2 * np.pi * 500 * times(0.3) + 0.1)),
@@ -84,3 +95,33 @@ def test_hum_is_not_a_voice_even_beside_one_of_its_pitch(mains, harmonics, hertz
 def test_a_high_steady_vowel_is_not_an_octave_low(formants):
     for hertz in range(200, 560, 15):
         assert np.nanmedian(pitch(vowel(hertz, formants=formants), FS).f0) == pytest.approx(hertz, rel=0.02)
+
+
+def test_a_knock_or_beep_moves_no_other_token(tmp_path):
+    x = np.r_[GAP, GAP, GAP, speech(), GAP] / 40
+    x += 1e-5 * NOISE[: len(x)]
+    soundfile.write(tmp_path / "clean.wav", x, FS, "FLOAT")
+    for kind in "beep", "rap":
+        mixed = x.copy()
+        mixed[1600:][: len(INTRUSIONS[kind])] += 0.3 * INTRUSIONS[kind]
+        soundfile.write(tmp_path / f"{kind}.wav", mixed, FS, "FLOAT")
+
+    def features(start, end):
+        paths = [str(tmp_path / f"{name}.wav") for name in ("clean", "beep", "rap")]
+        tokens = pd.DataFrame({"path": paths, "start": start, "end": end})
+        return extract_features(tokens, ["auditory", "pitch"], jobs=1, cache=False).features.to_numpy()
+
+    for span in (1.85, 2.15), (0, len(x) / FS):
+        clean, *others = features(*span)
+        np.testing.assert_allclose(others, [clean, clean], atol=0.02)
+    clean, *others = features(0.1, 0.2)  # a token that was marked out around it still has it
+    assert (np.abs(others - clean).max(axis=1) > 10).all()
+
+
+@pytest.mark.parametrize("mains", [50, 60.05])
+def test_hum_hides_no_faint_voice_and_fills_no_silence(mains):
+    x = np.r_[GAP, speech(220, 2), speech(140, 3) / 8, GAP]
+    hum = np.sin(2 * np.pi * mains * times(len(x) / FS)) * 10 ** (decibels(x) / 20 - 0.85)
+    clean, mixed = (pitch(np.r_[GAP, each, GAP], FS).f0 for each in (x, x + hum))
+    assert np.nanmedian(mixed) == pytest.approx(np.nanmedian(clean), rel=0.02)
+    assert np.mean(np.isnan(mixed) != np.isnan(clean)) < 0.04

@@ -17,6 +17,11 @@ def test_a_sound_corpus_has_no_problems(put, tmp_path):
     assert (report.rates, report.tiers, len(report.problems)) == ({16000: 6}, {"words": 6}, 0)
 
 
+def test_the_clips_of_a_report_in_the_corpus_are_not_recordings(put, tmp_path):
+    put("s1/a.wav"), put("results/report_audio/1.wav")
+    assert check_corpus(tmp_path).recordings == 1
+
+
 def test_each_problem_has_its_file_and_a_remedy(put, tmp_path):
     audio = {
         "clipped": np.clip(2 * TONE, -1, 1),

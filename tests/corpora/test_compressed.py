@@ -101,6 +101,16 @@ def test_truncation_is_reported(name, codec, tmp_path):
         read_audio(path)
 
 
+@pytest.mark.parametrize("codec", ["VORBIS", "OPUS"])
+def test_an_ogg_that_was_cut_short_is_reported(codec, tmp_path):
+    soundfile.write(path := tmp_path / "a.ogg", talk(), 16000, codec)
+    whole = path.read_bytes()
+    for size in len(whole) - 5, whole.rfind(b"OggS"):
+        path.write_bytes(whole[:size])
+        with pytest.warns(UserWarning, match="truncated"):
+            read_audio(path)
+
+
 def test_a_damaged_packet_does_not_shift_what_follows(tmp_path):
     path = encode(tmp_path / "a.m4a", talk(), 16000, "aac")
     whole, data = read_audio(path)[0], bytearray(path.read_bytes())

@@ -23,6 +23,11 @@ TEXT = [
 CLEAN = {"word": ["déçu", "NA"], "speaker": ["01", "1"], "vot": [12.5, -3.0]}
 
 
+def test_a_table_copied_with_its_markdown_fence(put):
+    table = read_table(put("a.csv", "```csv\nword,vot\npat,60\nbat,10\n```\n"))
+    assert table.to_dict("list") == {"word": ["pat", "bat"], "vot": ["60", "10"]}
+
+
 @pytest.mark.parametrize("path", sorted(TABLES.iterdir()), ids=lambda path: path.name)
 def test_tables_as_excel_and_praat_save_them(path):
     table = read_table(path, numeric=["vot_ms"])

@@ -36,8 +36,8 @@ SET = DataSet(
     origin="the publisher",
     outputs=(_TABLE,),
     command=(
-        "compare {file} --label voicing --cues vowel_ms --log --speaker talker -c gaussian -c centred "
-        "-o results/coretta"
+        "compare {file} --label voicing --cues vowel_ms --log --speaker talker --context vowel,syllables "
+        "--hold-out talker -c gaussian -c centred -o results/coretta"
     ),
     build=_build,
 )

@@ -31,13 +31,13 @@ _PSEUDO = (
     "distinguishes distorted distortion distress distressed district districts disturb disturbance "
     "disturbing mischief mistake mistaken"
 )
-_CLASSES = dict.fromkeys(_TRUE.split(), "true") | dict.fromkeys(_PSEUDO.split(), "pseudo")
+_WORDS = {*_TRUE.split(), *_PSEUDO.split()}
 _DURATIONS = ("c1_ms", "v_ms", "s_ms", "next_ms")
 
 
 def _tokens(recording: Path) -> Iterator[dict[str, object]]:
     speaker, every = recording.parent.name, spoken(recording, "phones")
-    for word in (word for word in spoken(recording, "words") if word.label in _CLASSES):
+    for word in (word for word in spoken(recording, "words") if word.label in _WORDS):
         phones = [phone for phone in every if word.start <= phone.start < word.end]
         digits = [phone.label[-1] for phone in phones if phone.label[-1].isdigit()]
         durations = (round(1000 * (phone.end - phone.start)) for phone in phones[:4])
@@ -51,7 +51,7 @@ def _tokens(recording: Path) -> Iterator[dict[str, object]]:
             # As in the prefix study, a voiceless stop follows and the second syllable has the stress.
             "paper_like": int(phones[3].label in ("P", "T", "K") and digits[1:2] == ["1"]),
             **dict(zip(_DURATIONS, durations, strict=True)),
-            "label": _CLASSES[word.label],
+            "label": "true" if word.label in _TRUE.split() else "pseudo",
         }
 
 

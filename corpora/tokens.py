@@ -166,9 +166,8 @@ def _split(source: StrPath | pd.DataFrame | Corpus, selection: Selection, name: 
         raise _no_tokens(name, "", skipped)
     labels = set(" ".join(tokens["phones"].unique()).split())
     if not any(map(closed_by, labels)):
-        raise ValueError(
-            f"{name}: no token has a stop to split; name the stops with --stops, from {listing(sorted(labels))}"
-        )
+        remedy = f"name the stops with --stops, from {listing(sorted(labels))}"
+        raise ValueError(f"{name}: no token has a stop to split; {remedy}")
     return Corpus(tokens, skipped, whole.inputs)
 
 

@@ -25,7 +25,7 @@ from .listening import Condition
 from .recording import Measured, Measurer
 from .settings import FeatureSettings
 
-READING = 2
+READING = 3
 """The version of what comes before every set: decoding, level and passages."""
 
 _version = cache(version)

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ....corpora.columns import is_synthetic
 from ....pipeline import Comparison, Extraction
+from .segments import by_class, printed
 
 FOLDS = 5
 PER_SPEAKER, POOLED, NEW_WORDS = "per speaker", "pooled", "new words"
@@ -129,6 +130,10 @@ class Study:
         counts = counts.add_suffix(" tokens").assign(**{"own model": counts.index.isin(own)})
         return counts.rename_axis(index="speaker", columns=None).reset_index()
 
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        return by_class(self.found)
+
     def lead(self) -> str:
         """The result in two sentences."""
         scores = self.summary[self.summary["design"] == self.main_design].set_index("model")
@@ -170,4 +175,7 @@ class Study:
         used = f"{len(self.found.tokens):,} tokens used"
         if skipped := len(self.found.skipped):
             used += f", {skipped:,} skipped: see skipped.csv"
-        return "\n".join(filter(None, [table, self.lead(), self.shortfall(), used]))
+        segments = printed(self.segments).to_string(index=False, float_format="{:.1f}".format) + "\n"
+        return "\n".join(
+            filter(None, [*self.found.notes, segments, table, self.lead(), self.shortfall(), used])
+        )

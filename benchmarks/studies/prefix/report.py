@@ -5,10 +5,12 @@ import os
 import pandas as pd
 from matplotlib.figure import Figure
 
+from ....corpora.stops.columns import SPLIT_MS
 from ....reports import Report, intervals
 from ....reports.summary import printed_summary
 from .figures import draw_figures, ear_view, examples
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
+from .segments import add_segments
 
 SYNTHETIC = (
     "The corpus is synthetic, because the paper's recordings are not public. It has the paper's design, with "
@@ -45,6 +47,10 @@ _SIMULATIONS = {
         "energy.",
     ),
 }
+_MEASURED = (
+    "segments. The stop's burst and the onset of voicing were found automatically from the annotated "
+    "boundaries, except where the annotation marked them."
+)
 _FORMATS = {"F": ".2f", "Paper F": ".2f", "Paper p": "g", "Partial η²": ".2f", "df": ".3g"}
 _MEASURES = {"auc": "AUC", "vectors": "vectors"}
 
@@ -115,19 +121,17 @@ def _add_simulations(report: Report, study: Study, figures: dict[int, Figure]) -
 
 def _add_corpus(report: Report, study: Study) -> None:
     tokens = study.found.tokens
-    milliseconds = 1000 * study.found.features[study.found.columns("durations")]
-    medians = milliseconds.groupby(tokens["label"].rename("Class")).median()
-    medians.columns = [f"Segment {number + 1}" for number in range(medians.shape[1])]
-    report.heading("Corpus").table(medians, "Median durations, in milliseconds.")
+    report.heading("Corpus")
     report.table(study.speakers, f"The {len(tokens):,} tokens by speaker, as in speakers.csv.", max_rows=15)
 
 
 def _add_methods(report: Report, study: Study) -> None:
     settings, found = study.comparisons[POOLED][0].settings, study.found
+    origin = _MEASURED if SPLIT_MS in found.tokens else "annotated segments."
     report.heading("Methods").paragraph(
         "Each token was cut from its recording and analysed alone, as in the paper, at "
         f"{found.settings.level:g} dB SPL with {found.settings.n_channels} cochlear channels. Durations are "
-        f"those of its {len(found.columns('durations'))} annotated segments. Scores come from stratified "
+        f"those of its {len(found.columns('durations'))} {origin} Scores come from stratified "
         f"{FOLDS}-fold cross-validation (seed {settings['seed']}), with the same folds for every model of a "
         "design. Features were standardised, and the SVM's C and gamma found by grid search, inside each "
         "training fold. The RVM's kernel has gamma = 1/(d·w²), where w is the mean standard deviation of "
@@ -153,6 +157,7 @@ def make_report(study: Study) -> Report:
         "sparse classifier can tell them apart, from durations and from a model of the ear."
     )
     _add_overview(report, study)
+    add_segments(report, study.found, study.segments)
     report.heading("The auditory primal sketch").figure(
         figures[1],
         "A token of each class, with durations typical of it. Each ridge is an event, and its dot's area "

@@ -20,7 +20,6 @@ from ..options import Columns, Setup
 from .corpus import prefix_corpus
 from .findings import FOLDS, NEW_WORDS, PER_SPEAKER, POOLED, Study
 from .report import make_report
-from .segments import add_segments, by_class, printed
 
 Named = Annotated[Columns, "label", "speaker"]
 AUDIO_SETS = ["prominence", "energy", "prominence_ncm", "sketch"]
@@ -97,11 +96,8 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
         except ValueError as error:
             raise ValueError(str(error).replace("the token table", str(source), 1)) from error
         study = Study(Path(source).absolute(), data is None, found, comparisons)
-        report, segments = make_report(study), by_class(found)
-        add_segments(report, found, segments)
-        notes = found.notes
+        report = make_report(study)
     origin = {"source": study.source if data else "synthetic", "selection": selection.given}
     settings = {name: [each.settings | origin for each in pair] for name, pair in comparisons.items()}
     finish(report, output, setup, replace(corpus, skipped=found.skipped), **settings)
-    table = printed(segments).to_string(index=False, float_format="{:.1f}".format)
-    return "\n".join([*notes, table, "", study.brief()])
+    return study.brief()

@@ -9,6 +9,7 @@ from ..classifiers.catalogue import CLASSIFIERS
 from ..corpora.selection import Selection
 from ..evaluation.design import DesignOptions
 from ..features.settings import FeatureSettings
+from ..pipeline.comparison.options import ListeningOptions
 from ..pipeline.options import FeatureOptions
 from ..reports.files import check_report
 from ..runtime.options import Run
@@ -44,6 +45,7 @@ def compare(
     embed_audio: EmbedAudio = False,
     options: FeatureOptions,
     design: DesignOptions,
+    listening: ListeningOptions,
     settings: FeatureSettings | None,
     selection: Selection,
     run: Run,
@@ -51,9 +53,18 @@ def compare(
     """Cross-validate classifiers on feature sets, and write tables, tests, figures and report.html."""
     data = ["scores", "speakers", "predictions", "tests", "prototypes"]
     figures = ["scores", "bars", "roc", "calibration", "confusion"]
-    check_report(output, tables=["summary"], data=data, figures=figures, pdf=pdf, inputs=[source])
+    more = [
+        name
+        for name, asked in {"conditions": listening.test_in, "agreement": listening.responses}.items()
+        if asked
+    ]
+    check_report(
+        output, tables=["summary", *more], data=data, figures=figures + more, pdf=pdf, inputs=[source]
+    )
     groups = {"options": options, "design": design, "settings": settings, "selection": selection, "run": run}
-    comparison = pipeline.compare(source, label, classifiers=classifiers, baseline=baseline, **groups)
+    comparison = pipeline.compare(
+        source, label, classifiers=classifiers, baseline=baseline, listening=listening, **groups
+    )
     table = str(comparison)  # this runs the tests, which show their own progress
     run.progress("Writing the report", 0, 1)
     comparison.write(output, pdf=pdf, embed_audio=embed_audio)

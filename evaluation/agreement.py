@@ -6,12 +6,15 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from scipy.special import expit, xlogy
+from scipy.special import expit, stdtrit, xlogy
 
 from ..runtime.types import Codes, Floats
 
 MEASURES = ["token_r", "confusion_r", "cross_entropy"]
 RESAMPLES, _HALVINGS = 1000, 20
+FEWEST_GROUPS = 5
+"""With fewer speakers or words than this, single tokens are resampled."""
+_MOST_STEPS = 25  # a finer continuum is drawn in as many bins
 
 
 def shares(counts: Floats) -> Floats:
@@ -118,6 +121,32 @@ def psychometric_fit(steps: Floats, share: Floats) -> tuple[float, float]:
 def psychometric_curve(steps: Floats, boundary: float, slope: float) -> Floats:
     """The curve that `psychometric_fit` describes."""
     return expit(slope * (steps - boundary))
+
+
+def psychometric(steps: Floats, sources: dict[str, Floats], classes: list[str]) -> pd.DataFrame:
+    """Each source's mean share of each class at each step, and the half width of its 95% interval.
+
+    Of two classes only the second is given, with the `boundary` and `slope` of its logistic fit.
+    """
+    bins = (
+        steps
+        if len(np.unique(steps)) <= _MOST_STEPS
+        else pd.qcut(steps, _MOST_STEPS // 2, labels=False, duplicates="drop")
+    )
+    tables = []
+    for k in range(len(classes)) if len(classes) > 2 else [1]:
+        for source, values in sources.items():
+            by_step = pd.DataFrame({"step": steps, "share": values[:, k]}).groupby(bins)
+            table = by_step.mean().assign(margin=by_step["share"].sem() * stdtrit(by_step.size() - 1, 0.975))
+            fit = (
+                psychometric_fit(steps, values[:, k])
+                if len(classes) == 2 and len(table) > 1
+                else (np.nan, np.nan)
+            )
+            tables.append(table.assign(**{"class": classes[k]}, source=source, boundary=fit[0], slope=fit[1]))
+    return pd.concat(tables, ignore_index=True)[
+        ["class", "source", "step", "share", "margin", "boundary", "slope"]
+    ]
 
 
 def drawn_answers(counts: Floats, copies: int, seed: int) -> Codes:

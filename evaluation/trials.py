@@ -35,6 +35,8 @@ class Result:
     classifier: str
     probabilities: Floats
     kept: list[Codes] | None
+    in_conditions: tuple[Floats, ...] = ()
+    """The probabilities of the same trials in each listening condition."""
 
     @property
     def vectors(self) -> Floats | None:

@@ -39,7 +39,10 @@ def add_conditions(page: reports.Report, found: Results) -> None:
 def _agreement_table(table: pd.DataFrame) -> pd.DataFrame:
     def column(measure: str, rows: pd.DataFrame) -> list[str]:
         spans = reports.intervals(rows[f"{measure}_low"], rows[f"{measure}_high"], 2)
-        return ["" if np.isnan(v) else f"{v:.2f} ({span})".replace("-", "−") for v, span in zip(rows[measure], spans, strict=True)]
+        return [
+            "" if np.isnan(v) else f"{v:.2f} ({span})".replace("-", "−")
+            for v, span in zip(rows[measure], spans, strict=True)
+        ]
 
     printed = {"Model": [*_names(table), "The listeners' own limit"]}
     for measure, heading in _MEASURES.items():
@@ -54,28 +57,42 @@ def add_listeners(page: reports.Report, found: Results) -> None:
         return
     table, classes, answered = found.agreement, found.trials.classes, counts.any(axis=1)
     caption = (
-        "Agreement with the listeners, with 95% intervals. r by token is of the intended class's probability; "
-        "r by confusion is of the confusion matrix off its diagonal. Cross-entropy is in nats, and lower is "
-        "better. The last row is what the listeners' agreement with each other allows."
+        "Agreement with the listeners, with 95% intervals. r by token is of the intended class's "
+        "probability; r by confusion is of the confusion matrix off its diagonal. Cross-entropy is in nats, "
+        "and lower is better. The last row is what the listeners' agreement with each other allows."
     )
     page.heading("Beside the listeners").data("agreement", table)
     page.table(_agreement_table(table), caption, name="agreement")
     best = int(np.argmin(table["cross_entropy"]))
     y = found.trials.token_classes[answered]
     heard, modelled = shares(counts[answered]), found.token_probabilities(found.results[best])[answered]
-    own, cells = (np.arange(len(y)), y), [confusions(y, each, np.ones((1, len(y))))[0] for each in (heard, modelled)]
+    own, cells = (
+        (np.arange(len(y)), y),
+        [confusions(y, each, np.ones((1, len(y))))[0] for each in (heard, modelled)],
+    )
     figure = agreement_figure((heard[own], modelled[own]), (cells[0], cells[1]), classes, _names(table)[best])
-    page.figure(figure, "The model with the least cross-entropy. On the dashed line it does as the listeners do.", name="agreement")
+    page.figure(
+        figure,
+        "The model with the least cross-entropy. On the dashed line it does as the listeners do.",
+        name="agreement",
+    )
     if (points := found.psychometric).empty:
         return
     fits = points.drop_duplicates(["class", "source"]).dropna(subset="boundary")
-    steps, name = np.linspace(points["step"].min(), points["step"].max(), 200), str(getattr(found.listening.steps, "name", ""))
+    steps, name = (
+        np.linspace(points["step"].min(), points["step"].max(), 200),
+        str(getattr(found.listening.steps, "name", "")),
+    )
     curves = {
         (row["class"], row["source"]): (steps, psychometric_curve(steps, row["boundary"], row["slope"]))
         for row in fits.to_dict("records")
     }
     caption = "Psychometric curves. Each point is the mean over a step's tokens, with its 95% interval."
-    page.data("psychometric", points).figure(psychometric_figure(points, curves, name), caption, name="psychometric")
+    page.data("psychometric", points).figure(
+        psychometric_figure(points, curves, name), caption, name="psychometric"
+    )
     if len(fits):
         printed = fits[["source", "boundary", "slope"]].set_axis(["Answers of", "Boundary", "Slope"], axis=1)
-        page.table(printed, f"Logistic fits: the {name} at which the curve passes one half, and its slope in logits.")
+        page.table(
+            printed, f"Logistic fits: the {name} at which the curve passes one half, and its slope in logits."
+        )

@@ -15,9 +15,10 @@ from ...runtime.workers import map_tasks
 from ..dataset import Dataset
 from ..learners import Learner, fit_transformers, transformed
 from ..recipe import Recipe
+from .listening import Listening
 from .splits import tuning_groups
 
-_Outcome = tuple[Floats, Codes | None] | ValueError
+_Outcome = tuple[list[Floats], Codes | None] | ValueError
 _Task = tuple["_Problem", Split, Sequence[Classifier]]
 
 _BUDGET = 1e6  # for all the shuffles of a comparison, in the units of `refit_cost`: about ten seconds
@@ -36,6 +37,7 @@ class _Problem:
     recipe: Recipe
     groups: Codes | None
     seed: int
+    listening: Listening
 
 
 def _heard_with(frame: pd.DataFrame, speaker: str, split: Split) -> Codes:
@@ -45,15 +47,29 @@ def _heard_with(frame: pd.DataFrame, speaker: str, split: Split) -> Codes:
     return np.intersect1d(np.flatnonzero(heard), split.scope)
 
 
+def _in_condition(
+    problem: _Problem, learner: Learner, batch: Codes, features: pd.DataFrame, guess: Floats
+) -> Floats:
+    """The probabilities of tokens in a condition. One that could not be measured gets the `guess`."""
+    frame, heard = problem.frame.iloc[batch].copy(), features.iloc[batch].filter(problem.columns)
+    frame[heard.columns] = heard.fillna(frame)
+    return np.where(
+        heard.isna().any(axis=1).to_numpy()[:, None], guess, learner.probabilities(frame, problem.classes)
+    )
+
+
 def _fit_and_test(task: _Task) -> list[_Outcome]:
     problem, split, classifiers = task
-    recipe, labels, outcomes = problem.recipe, problem.labels[split.train], []
-    own = fit_transformers(recipe, problem.features, problem.tokens.iloc[split.train], labels, problem.seed)
+    recipe, targets, outcomes = problem.recipe, problem.listening.targets, []
+    train, labels = split.train, problem.labels[split.train]
+    if targets is not None:
+        train, labels = np.repeat(train, targets.shape[1]), targets[train].ravel()
+    own = fit_transformers(recipe, problem.features, problem.tokens.iloc[train], labels, problem.seed)
 
     def rows_of(rows: Codes) -> tuple[pd.DataFrame, list[str]]:
         return transformed(own, problem.tokens.iloc[rows], problem.frame.iloc[rows])
 
-    training, added = rows_of(split.train)
+    training, added = rows_of(train)
     for classifier in classifiers:
         batch = (
             _heard_with(problem.frame, recipe.speaker, split)
@@ -67,25 +83,39 @@ def _fit_and_test(task: _Task) -> list[_Outcome]:
                 labels,
                 columns=problem.columns + added,
                 recipe=recipe,
-                groups=None if problem.groups is None else problem.groups[split.train],
+                groups=None if problem.groups is None else problem.groups[train],
                 seed=problem.seed,
             )
-            probabilities = learner.probabilities(rows_of(batch)[0], problem.classes)
+            probabilities = [learner.probabilities(rows_of(batch)[0], problem.classes)]
+            for heard in problem.listening.conditions:
+                guess = np.mean(labels[:, None] == problem.classes, axis=0)
+                probabilities.append(_in_condition(problem, learner, batch, heard.features, guess))
         except ValueError as error:
             outcomes.append(error)
             continue
-        kept = None if learner.kept is None else split.train[learner.kept]
-        outcomes.append((probabilities[np.searchsorted(batch, split.test)], kept))
+        kept = None if learner.kept is None else np.unique(train[learner.kept])
+        outcomes.append(([each[np.searchsorted(batch, split.test)] for each in probabilities], kept))
     return outcomes
 
 
-def _problem(data: Dataset, trials: Trials, recipe: Recipe, features: str) -> _Problem:
+def _problem(data: Dataset, trials: Trials, recipe: Recipe, features: str, listening: Listening) -> _Problem:
     columns, fitted = data.columns(features), not recipe.transformers.keys().isdisjoint(features.split("+"))
     frame = data.values[[*columns, *recipe.covariates]].copy()
     tokens = data.tokens.drop(columns=trials.design.label) if fitted else data.tokens[[]]
     groups = tuning_groups(trials.held, trials.tokens, trials.token_classes)
+    if groups is None and listening.targets is not None:
+        groups = trials.tokens  # so that tuning keeps a token's copies together
     return _Problem(
-        features, frame, columns, tokens, trials.labels, trials.classes, recipe, groups, trials.design.seed
+        features,
+        frame,
+        columns,
+        tokens,
+        trials.labels,
+        trials.classes,
+        recipe,
+        groups,
+        trials.design.seed,
+        listening,
     )
 
 
@@ -97,7 +127,8 @@ def _result(features: str, classifier: str, outcomes: Sequence[_Outcome]) -> Res
             return outcome
         folds.append(outcome)
     kept = [rows for _, rows in folds if rows is not None]
-    return Result(features, classifier, np.concatenate([p for p, _ in folds]), kept or None)
+    as_recorded, *in_conditions = map(np.concatenate, zip(*(each for each, _ in folds), strict=True))
+    return Result(features, classifier, as_recorded, kept or None, tuple(in_conditions))
 
 
 def cross_validate(
@@ -107,6 +138,7 @@ def cross_validate(
     classifiers: Sequence[Classifier],
     run: Run,
     on_failure: Callable[[str, str, str], object] | None = None,
+    listening: Listening | None = None,
 ) -> list[Result]:
     """Run every classifier on every feature set, over the same splits.
 
@@ -115,7 +147,7 @@ def cross_validate(
     """
     tasks: list[_Task] = []
     for features in recipe.features:
-        problem = _problem(data, trials, recipe, features)
+        problem = _problem(data, trials, recipe, features, listening or Listening())
         # A transformer is fitted once in each fold, for all the classifiers.
         for together in [[each] for each in classifiers] if problem.tokens.empty else [classifiers]:
             tasks += [(problem, split, together) for split in trials.splits]
@@ -144,7 +176,9 @@ def refit(
     results: Sequence[Result],
 ) -> list[list[Floats | None]]:
     """The held-out probabilities of each result's models, refitted under each relabelling."""
-    problems = {name: _problem(data, shuffles[0], recipe, name) for name in {r.features for r in results}}
+    problems = {
+        name: _problem(data, shuffles[0], recipe, name, Listening()) for name in {r.features for r in results}
+    }
     tasks: list[_Task] = []
     for trials in shuffles:
         groups = tuning_groups(trials.held, trials.tokens, trials.token_classes)

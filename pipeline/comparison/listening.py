@@ -45,14 +45,20 @@ class Listening:
 class Plan:
     """The options, checked against the tokens before any slow step."""
 
-    def __init__(self, data: Dataset, label: str, recipe: Recipe, options: ListeningOptions, seed: int) -> None:
+    def __init__(
+        self, data: Dataset, label: str, recipe: Recipe, options: ListeningOptions, seed: int
+    ) -> None:
         self.options, self.label, self.seed = options, label, seed
         self.answers = None if options.responses is None else read_answers(data, options.responses, label)
-        self.continuum = data.find(options.continuum) if options.continuum else data.usual("continuum", "step")
+        self.continuum = (
+            data.find(options.continuum) if options.continuum else data.usual("continuum", "step")
+        )
         self.conditions = []
         if options.test_in:
             if recipe.transformers or not any(each.measure for each in recipe.sets.values()):
-                raise ValueError("--test-in changes the sound, so it needs feature sets that cochlearn measures from it")
+                raise ValueError(
+                    "--test-in changes the sound, so it needs feature sets that cochlearn measures from it"
+                )
             from ...features.listening import find_conditions  # a table of cues need not load the ear
 
             self.conditions = find_conditions(options.test_in, seed, data.tokens)
@@ -82,7 +88,9 @@ class Plan:
             if condition:
                 heard.append(Heard(condition.name, condition.kind, condition.snr, features))
             elif not np.allclose(features, data.values[features.columns]):
-                raise ValueError("these features were changed after they were measured; for test_in, pass the tokens")
+                raise ValueError(
+                    "these features were changed after they were measured; for test_in, pass the tokens"
+                )
         return heard
 
     def carry_out(self, data: Dataset, recipe: Recipe, run: Run) -> Listening:
@@ -103,9 +111,13 @@ class Plan:
             raise ValueError(f"{data.name}: under three of the tokens in use have listeners' answers")
         notes += self.answers.notes
         if unanswered := int((~counts.any(axis=1)).sum()):
-            notes.append(f"The agreement leaves out {counted(unanswered, 'token')} that no listener answered.")
+            notes.append(
+                f"The agreement leaves out {counted(unanswered, 'token')} that no listener answered."
+            )
         if other := counts[:, -1].sum() / counts.sum():
-            notes.append(f"Of the listeners' answers, {other:.1%} are none of the classes. They count as errors.")
+            notes.append(
+                f"Of the listeners' answers, {other:.1%} are none of the classes. They count as errors."
+            )
         if self.continuum:
             try:
                 steps = numeric_column(data.tokens, self.continuum, data.name).rename(self.continuum)

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from ...evaluation.agreement import RESAMPLES
 from ...evaluation.groups import crossed, group_codes
 from ...evaluation.permutation import HOPELESS, PLAIN
 from ...evaluation.trials import Trials
@@ -157,6 +158,29 @@ def _against(found: Results) -> list[str]:
     return sentences
 
 
+def _listening(found: Results) -> list[str]:
+    listening, sentences = found.listening, []
+    if names := [each.name for each in listening.conditions]:
+        sentences.append(
+            f"The same models were also tested in {joined(names)}, by the t test alone. The whole recording "
+            "had noise added at the stated level under its active speech, or was convolved with a room's "
+            "response."
+        )
+    if listening.targets is not None:
+        sentences.append(
+            "Models learned from the listeners' answers: each training token was given "
+            f"{listening.targets.shape[1]} times, with classes in the proportions of its answers. Scores are "
+            "still of the intended classes."
+        )
+    if listening.counts is not None:
+        sentences.append(
+            f"Intervals of the agreement with listeners come from {RESAMPLES:,} bootstrap samples. Its "
+            "ceiling is the square root of the answers' split-half reliability, after Spearman and Brown's "
+            "correction."
+        )
+    return sentences
+
+
 def methods(found: Results) -> str:
     """The paragraph."""
     trials = found.trials
@@ -172,6 +196,7 @@ def methods(found: Results) -> str:
         *_sharing(found),
         f"{auc} was {source}.",
         *_against(found),
+        *_listening(found),
         f"The analysis was run with cochlearn {version('cochlearn')}.",
     ]
     return " ".join(sentences)

@@ -19,7 +19,7 @@ class ListeningOptions:
     )
     responses: object = option(
         None,
-        "Listeners' answers: a pattern for columns of counts, as 'heard_*', or a table with a row for each trial.",
+        "Listeners' answers: a pattern for columns of counts, as 'heard_*', or a table of trials.",
         str,
         metavar="PATTERN|TABLE",
     )
@@ -32,4 +32,6 @@ class ListeningOptions:
 
     def __post_init__(self) -> None:
         if self.responses is None and (self.continuum or self.train_on_responses):
-            raise ValueError("--continuum and --train-on-responses need the listeners' answers: add --responses")
+            raise ValueError(
+                "--continuum and --train-on-responses need the listeners' answers: add --responses"
+            )

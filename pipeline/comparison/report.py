@@ -13,6 +13,7 @@ from ...corpora.recordings import read_token
 from ...evaluation.trials import Result
 from ...reports.summary import HEADINGS, printed_summary
 from ...reports.tables import rounded
+from .beside import add_conditions, add_listeners
 from .methods import methods
 from .results import Results
 from .wording import TESTS, added_set, caveats, findings
@@ -228,6 +229,8 @@ def make_report(comparison: Results, clips: Clips = "beside") -> reports.Report:
     page.table(table, caption, name="summary")
     if notes := caveats(comparison):
         page.bullets(notes)
+    add_conditions(page, comparison)
+    add_listeners(page, comparison)
     _add_differences(page, comparison)
     page.heading("Curves and confusions")
     is_auc = figures["bars"].axes[0].get_ylabel() == "AUC"

@@ -36,38 +36,49 @@ class Answers:
         places = [exact.get(tidy(name), loose.get(fold(name), len(classes))) for name in self.counts.columns]
         if min(places) == len(classes):
             raise ValueError(
-                f"none of the listeners' answers ({listing(self.counts.columns)}) is a class ({listing(classes)})"
+                f"none of the listeners' answers ({listing(self.counts.columns)}) "
+                f"is a class ({listing(classes)})"
             )
         return self.counts.loc[tokens].to_numpy(float) @ np.eye(len(classes) + 1)[places]
 
 
 def _from_columns(data: Dataset, pattern: str, label: str) -> Answers:
     before, _, after = map(re.escape, pattern.strip().partition("*"))
-    found = {column: re.fullmatch(f"{before}(.+){after}", str(column), re.I) for column in data.tokens.columns}
+    found = {
+        column: re.fullmatch(f"{before}(.+){after}", str(column), re.I) for column in data.tokens.columns
+    }
     columns = {match[1]: column for column, match in found.items() if match and column != label}
     if len(columns) < 2:
         raise ValueError(
             f"{data.name}: --responses {pattern!r} must match a column for each answer, "
             f"but the columns are {listing(data.tokens.columns, 20)}"
         )
-    counts = pd.DataFrame({name: numeric_column(data.tokens, own, data.name) for name, own in columns.items()})
+    counts = pd.DataFrame(
+        {name: numeric_column(data.tokens, own, data.name) for name, own in columns.items()}
+    )
     if (wrong := (counts.lt(0) | counts.gt(1e8)).any()).any():
-        raise ValueError(f"{data.name}: {columns[str(wrong.idxmax())]!r} holds a number that cannot be a count")
+        raise ValueError(
+            f"{data.name}: {columns[str(wrong.idxmax())]!r} holds a number that cannot be a count"
+        )
     return Answers(counts.fillna(0))
 
 
 def _keys(tokens: pd.DataFrame, trials: pd.DataFrame, answer: str) -> pd.DataFrame:
     """The columns by which the trials name their tokens, under the tokens' names for them."""
     for name in _IDS:
-        if (own := usual_column(trials, name)) and (theirs := usual_column(tokens, name)):
-            if as_text(tokens[theirs]).is_unique:
-                return trials[[own]].set_axis([theirs], axis=1)
-    names = {own: name for name in tokens.columns if (own := usual_column(trials, str(name))) and own != answer}
+        own, theirs = usual_column(trials, name), usual_column(tokens, name)
+        if own and theirs and as_text(tokens[theirs]).is_unique:
+            return trials[[own]].set_axis([theirs], axis=1)
+    names = {
+        own: name for name in tokens.columns if (own := usual_column(trials, str(name))) and own != answer
+    }
     keys = trials[list(names)].rename(columns=names)
     if "path" not in tokens or not (file := usual_column(trials, *_FILES)):
         return keys
     # An experiment runs in another folder, so a file is known by as much of its path's end as tells it apart.
-    paths = [fold(os.path.splitext(path)[0]).replace("\\", "/").split("/") for path in tokens["path"].unique()]
+    paths = [
+        fold(os.path.splitext(path)[0]).replace("\\", "/").split("/") for path in tokens["path"].unique()
+    ]
     ends: dict[str, set[str]] = {}
     for parts, path in zip(paths, tokens["path"].unique(), strict=True):
         for depth in range(1, len(parts) + 1):
@@ -81,7 +92,9 @@ def _keys(tokens: pd.DataFrame, trials: pd.DataFrame, answer: str) -> pd.DataFra
         return next(iter(found))
 
     written = as_text(trials[file])
-    return keys.filter(["start", "end", "channel"]).assign(path=written.map({text: locate(text) for text in written.unique()}))
+    return keys.filter(["start", "end", "channel"]).assign(
+        path=written.map({text: locate(text) for text in written.unique()})
+    )
 
 
 def _from_trials(data: Dataset, trials: pd.DataFrame, source: str, label: str) -> Answers:
@@ -92,11 +105,13 @@ def _from_trials(data: Dataset, trials: pd.DataFrame, source: str, label: str) -
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     if keys.columns.empty:
-        raise ValueError(f"{source}: no column says which token a trial is of; add one called file, or id to both tables")
+        raise ValueError(
+            f"{source}: no column names each trial's token; add one called file, or id to both tables"
+        )
     given = as_text(trials[answer]).str.strip()
     answered = given.isin(data.values[label].unique()) | ~given.map(fold).isin(MISSING)
     stimuli = keys.groupby(list(keys), sort=False).ngroup()
-    table = keys.assign(**{"stimulus number": stimuli}).drop_duplicates()
+    table = keys.assign(**{"stimulus number": stimuli}).drop_duplicates(ignore_index=True)
     numbers = join_table(data.tokens[list(keys)], table, source)[0]["stimulus number"].astype(float)
     if numbers.isna().all():
         raise ValueError(f"{source}: no trial is of any token, going by {listing(keys.columns)}")
@@ -104,9 +119,13 @@ def _from_trials(data: Dataset, trials: pd.DataFrame, source: str, label: str) -
         raise ValueError(
             f"{source}: {listing(keys.columns)} does not tell the tokens apart; add start, or id to both tables"
         )
-    counts = pd.crosstab(stimuli[answered], given[answered]).reindex(numbers).fillna(0).set_axis(data.tokens.index)
+    counts = (
+        pd.crosstab(stimuli[answered], given[answered]).reindex(numbers).fillna(0).set_axis(data.tokens.index)
+    )
     lost = {"with no answer": (~answered).sum(), "of no token": (answered & ~stimuli.isin(numbers)).sum()}
-    return Answers(counts, tuple(f"Left out {counted(int(n), 'trial')} {why}." for why, n in lost.items() if n))
+    return Answers(
+        counts, tuple(f"Left out {counted(int(n), 'trial')} {why}." for why, n in lost.items() if n)
+    )
 
 
 def read_answers(data: Dataset, responses: object, label: str) -> Answers:
@@ -116,5 +135,7 @@ def read_answers(data: Dataset, responses: object, label: str) -> Answers:
     if os.path.isfile(name := str(responses)):
         return _from_trials(data, read_table(name), name, label)
     if "*" not in name:
-        raise ValueError(f"{name}: no such table of trials; for columns of counts give a pattern, as 'heard_*'")
+        raise ValueError(
+            f"{name}: no such table of trials; for columns of counts give a pattern, as 'heard_*'"
+        )
     return _from_columns(data, name, label)

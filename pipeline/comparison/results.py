@@ -1,7 +1,7 @@
 """What a comparison found, as tables."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,16 +9,19 @@ import pandas as pd
 
 from ...classifiers.catalogue import Classifier
 from ...corpora import Selection
+from ...evaluation.agreement import FEWEST_GROUPS, MEASURES, agreement, psychometric, shares
+from ...evaluation.groups import renumber
 from ...evaluation.scores import BY_CLASS, METRICS, score
 from ...evaluation.significance import significance
 from ...evaluation.trials import Result, Trials
 from ...runtime.options import Run
 from ...runtime.tables import beside
-from ...runtime.types import Codes
+from ...runtime.types import Codes, Floats
 from ..dataset import Dataset
 from ..learners import predicted_columns
 from ..recipe import Recipe
 from .fitting import refit, refit_cost
+from .listening import Listening
 
 PAIR = ["features", "classifier"]
 
@@ -37,6 +40,8 @@ class Results:
     baseline: str | None = None
     failures: list[tuple[str, str, str]] = field(default_factory=list)
     """The features, the classifier and the reason, for each that gave no result."""
+    listening: Listening = field(default_factory=Listening)
+    may_refit: bool = True
 
     def _stacked(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
         """One table for each result, under each other and headed by the result's names."""
@@ -113,7 +118,55 @@ class Results:
         ]
         costs = [refit_cost(data, trials, recipe, name, self.classifiers[by]) for name, by in places]
         again = partial(refit, data, recipe, self.classifiers, self.run)
-        return significance(trials, self.results, again, costs, gains)
+        # Shuffling the labels would not reach a model that learns from answers.
+        allowed = self.may_refit and self.listening.targets is None
+        return significance(trials, self.results, again if allowed else None, costs, gains)
+
+    @cached_property
+    def conditions(self) -> pd.DataFrame:
+        """The summary as recorded (`quiet`) and in each listening condition, with its `noise` and `snr`."""
+        tables = [self.summary.assign(condition="quiet", noise="", snr=np.nan)]
+        for n, heard in enumerate(self.listening.conditions):
+            results = [replace(result, probabilities=result.in_conditions[n]) for result in self.results]
+            summary = replace(self, results=results, may_refit=False).summary
+            tables.append(summary.assign(condition=heard.name, noise=heard.kind, snr=heard.snr))
+        table = pd.concat(tables, ignore_index=True)[["condition", "noise", "snr", *self.summary.columns]]
+        return table if self.listening.conditions else table[:0]
+
+    def token_probabilities(self, result: Result) -> Floats:
+        """Each token's held-out probabilities, as the mean over the repeats."""
+        return pd.DataFrame(result.probabilities).groupby(self.trials.rows).mean().to_numpy()
+
+    @cached_property
+    def agreement(self) -> pd.DataFrame:
+        """A row for each result: its agreement with the listeners, their ceiling, and the intervals."""
+        if (counts := self.listening.counts) is None:
+            return pd.DataFrame(columns=[*PAIR, *MEASURES])
+        trials, answered = self.trials, counts.any(axis=1)
+        groups = next(
+            (
+                codes
+                for each in trials.clusters
+                if (codes := renumber(each[answered])).max() + 1 >= FEWEST_GROUPS
+            ),
+            renumber(trials.tokens[answered]),
+        )
+        models = [self.token_probabilities(result)[answered] for result in self.results]
+        table = agreement(
+            trials.token_classes[answered], counts[answered], models, groups, trials.design.seed
+        )
+        return self.summary[PAIR].join(table).assign(tokens=answered.sum())
+
+    @cached_property
+    def psychometric(self) -> pd.DataFrame:
+        """At each step of the continuum, the share of each class for the listeners and for each result."""
+        counts, steps, classes = self.listening.counts, self.listening.steps, self.trials.classes
+        if counts is None or steps is None:
+            return pd.DataFrame(columns=["class", "source", "step", "share", "margin", "boundary", "slope"])
+        used = counts.any(axis=1) & steps.notna().to_numpy()
+        sources = {"listeners": shares(counts[used])}
+        sources |= {f"{r.features}, {r.classifier}": self.token_probabilities(r)[used] for r in self.results}
+        return psychometric(steps.to_numpy()[used], sources, classes)
 
     def prototype_counts(self, result: Result) -> pd.DataFrame:
         """The `row` of each token that an RVM `kept`, and the models it `trained`; most often kept first."""
@@ -149,5 +202,10 @@ class Results:
             "feature_versions": {name: each.versions for name, each in self.recipe.sets.items()},
             "classifiers": list(self.classifiers),
             "baseline": self.baseline,
+            "test_in": [heard.name for heard in self.listening.conditions],
+            "responses": self.listening.options.responses
+            if isinstance(self.listening.options.responses, str)
+            else None,
+            "train_on_responses": self.listening.options.train_on_responses,
             "classes": self.trials.classes,
         }

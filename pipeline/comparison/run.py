@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from ...corpora import Selection
+from ...evaluation.agreement import MEASURES
 from ...evaluation.design import DesignOptions
 from ...evaluation.scores import METRICS
 from ...evaluation.statistics import anova as anova
@@ -17,6 +18,8 @@ from ..options import FeatureOptions, several
 from ..recipe import Recipe
 from .fitting import cross_validate
 from .layout import with_subfolders
+from .listening import Plan
+from .options import ListeningOptions
 from .results import PAIR, Results
 from .splits import make_design, make_splits, token_codes
 from .wording import caveats, findings
@@ -33,6 +36,8 @@ class Comparison(Results):
         The same by fold, by speaker and by token.
     tests : DataFrame
         Each result against chance, what each set adds to the baseline, and each difference.
+    conditions, agreement, psychometric : DataFrame
+        The scores in each condition of `test_in`, and the models beside the listeners' `responses`.
     prototypes, skipped : DataFrame
         The tokens that each RVM kept, and those that could not be used.
     finding : str
@@ -40,7 +45,7 @@ class Comparison(Results):
         The result in words, and what a reader must know to trust it.
     failures : list of (str, str, str)
         The features, the classifier and the reason, for each that gave no result.
-    data, selection, recipe, classifiers, trials, results, run, baseline
+    data, selection, recipe, classifiers, trials, results, run, baseline, listening, may_refit
         The tokens, options and held-out probabilities that the tables are made from.
 
     Examples
@@ -80,7 +85,12 @@ class Comparison(Results):
         summary = self.summary
         table = summary[[*PAIR, *METRICS]].round({"vectors": 1}).dropna(axis=1, how="all")
         table["p"] = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in summary["p"]]
-        return table.round(3).to_string(index=False, na_rep="-")
+        tables = [
+            table,
+            self.conditions[["condition", *PAIR, "auc", "accuracy"]],
+            self.agreement[[*PAIR, *MEASURES]],
+        ]
+        return "\n\n".join(each.round(3).to_string(index=False, na_rep="-") for each in tables if len(each))
 
 
 def _with_baseline(
@@ -109,6 +119,7 @@ def compare(
     baseline: str | None = None,
     options: FeatureOptions,
     design: DesignOptions,
+    listening: ListeningOptions,
     settings: FeatureSettings | None,
     selection: Selection,
     run: Run,
@@ -128,7 +139,7 @@ def compare(
         Names, or scikit-learn classifiers, which get standardised features.
     baseline : str, optional
         A feature set. Each other set is joined to it too, and the gain in AUC is tested.
-    options, design, settings, selection, run : optional
+    options, design, listening, settings, selection, run : optional
         The options below, as whole groups.
 
     Returns
@@ -155,20 +166,21 @@ def compare(
     if not options.speaker:
         data = with_subfolders(data, label, recipe.speaker, selection)
     design = make_design(data, label, recipe.speaker, design)
-    data = data.with_groups(design.hold_out)
+    plan = Plan(data, label, recipe, listening, design.seed)
+    data = plan.trainable(replace(data, inputs=[*data.inputs, *plan.inputs]).with_groups(design.hold_out))
     if recipe.sets:
         make_splits(data, design, keep_going=run.keep_going)  # refuse a hopeless design before the slow step
     data, recipe = data.with_features(recipe, run)
     data, splits = make_splits(data, design, keep_going=run.keep_going)
     trials = Trials(data.values, token_codes(data), design, splits)
     failures: list[tuple[str, str, str]] = []
+    heard = plan.carry_out(data, recipe, run)
+    data = data.noting(*heard.notes)
     results = cross_validate(
-        data, trials, recipe, list(chosen.values()), run, lambda *why: failures.append(why)
+        data, trials, recipe, list(chosen.values()), run, lambda *why: failures.append(why), heard
     )
     base = recipe.features[0] if baseline else None
-    comparison = Comparison(data, selection, recipe, chosen, trials, results, run, base, failures)
-    if run.scheduler:
-        _ = (
-            comparison.tests
-        )  # they may refit, and the cluster may be gone by the time that they are asked for
+    comparison = Comparison(data, selection, recipe, chosen, trials, results, run, base, failures, heard)
+    if run.scheduler:  # the tests may refit, and the cluster may be gone by the time that they are asked for
+        _ = comparison.tests
     return comparison

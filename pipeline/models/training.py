@@ -5,9 +5,9 @@ from typing import Annotated
 
 from ...corpora import Selection
 from ...evaluation.design import DesignOptions
-from ...evaluation.groups import group_codes
 from ...features.settings import FeatureSettings
 from ...runtime.options import Run, listed, takes_options
+from ..comparison.splits import training_groups
 from ..dataset import Dataset, Source
 from ..learners import Learner, find_classifiers, fit_transformers, transformed
 from ..options import FeatureOptions
@@ -60,7 +60,7 @@ def train(
     unlabelled = data.tokens.drop(columns=label)
     transformers = fit_transformers(recipe, features, unlabelled, labels, design.seed)
     frame, added = transformed(transformers, unlabelled, data.values)
-    groups = group_codes(data.values[recipe.speaker]) if recipe.speaker else None
+    groups = training_groups(data, label, recipe.speaker)
     columns = data.columns(features) + added
     learner = Learner.fit(
         chosen, frame, labels, columns=columns, recipe=recipe, groups=groups, seed=design.seed

@@ -25,11 +25,15 @@ def scores_in_conditions(table: pd.DataFrame, measure: str, chance: float) -> Fi
     `table` has `result`, `noise`, `snr` (NaN for a room), `score`, `low` and `high`. Quiet has no noise.
     """
     quiet, table = table[table["noise"] == ""], table[table["noise"] != ""]
-    panels = list(table.groupby(table["noise"].where(table["snr"].notna(), "rooms"), sort=False))[:_MOST_PANELS]
+    panels = list(table.groupby(table["noise"].where(table["snr"].notna(), "rooms"), sort=False))[
+        :_MOST_PANELS
+    ]
     columns, results = min(len(panels), 3), list(quiet["result"])
     rows = -(-len(panels) // columns)
     height = 0.4 + 2.1 * rows + 0.2 * -(-len(results) // 2)
-    figure, grid = new_figure(rows, columns, width=min(PAGE_WIDTH, 1.6 + 2.4 * columns), height=height, sharey=True, squeeze=False)
+    figure, grid = new_figure(
+        rows, columns, width=min(PAGE_WIDTH, 1.6 + 2.4 * columns), height=height, sharey=True, squeeze=False
+    )
     handles = []
     for axes, (name, part) in zip(grid.flat, panels, strict=False):
         rooms = part["snr"].isna().all()
@@ -61,14 +65,28 @@ def scores_in_conditions(table: pd.DataFrame, measure: str, chance: float) -> Fi
 
 
 @styled()
-def agreement_figure(tokens: tuple[Floats, Floats], cells: tuple[Floats, Floats], classes: Sequence[str], title: str) -> Figure:
+def agreement_figure(
+    tokens: tuple[Floats, Floats], cells: tuple[Floats, Floats], classes: Sequence[str], title: str
+) -> Figure:
     """Listeners' shares against a model's probabilities: of each token's class, and of each confusion."""
     with_cells = len(classes) > 2
-    figure, grid = new_figure(1, 1 + with_cells, width=PAGE_WIDTH if with_cells else 3.6, height=3.3, squeeze=False)
+    figure, grid = new_figure(
+        1, 1 + with_cells, width=PAGE_WIDTH if with_cells else 3.6, height=3.3, squeeze=False
+    )
     axes, (heard, modelled) = grid[0, 0], tokens
     # Shares of a few listeners take few values, so the points are spread a little to show how many there are.
-    spread = min(np.diff(np.unique(heard)).min(initial=0.1), 0.1) * np.random.default_rng(0).uniform(-0.3, 0.3, len(heard))
-    axes.plot(heard + spread, modelled, "o", ms=2.5, mew=0, alpha=min(1, 0.2 + 60 / len(heard)), rasterized=len(heard) > 2000)
+    spread = min(np.diff(np.unique(heard)).min(initial=0.1), 0.1) * np.random.default_rng(0).uniform(
+        -0.3, 0.3, len(heard)
+    )
+    axes.plot(
+        heard + spread,
+        modelled,
+        "o",
+        ms=2.5,
+        mew=0,
+        alpha=min(1, 0.2 + 60 / len(heard)),
+        rasterized=len(heard) > 2000,
+    )
     axes.axline((0, 0), slope=1, color="#777777", linestyle="--", linewidth=0.8)
     axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), title="Tokens: the intended class")
     axes.set(xlabel="Listeners' share of answers", ylabel="Model's probability")
@@ -102,7 +120,9 @@ def psychometric_figure(
     columns = min(len(classes), 3)
     rows = -(-len(classes) // columns)
     height = 0.6 + 2.2 * rows + 0.2 * -(-len(sources) // 2)
-    figure, grid = new_figure(rows, columns, width=min(PAGE_WIDTH, 1.8 + 2.4 * columns), height=height, squeeze=False)
+    figure, grid = new_figure(
+        rows, columns, width=min(PAGE_WIDTH, 1.8 + 2.4 * columns), height=height, squeeze=False
+    )
     handles = []
     for axes, name in zip(grid.flat, classes, strict=False):
         handles = []
@@ -113,8 +133,12 @@ def psychometric_figure(
             axes.vlines(own["step"], low, high, color=style["color"], linewidth=0.8)
             line = curves.get((name, source), (own["step"], own["share"]))
             axes.plot(*line, color=style["color"], linestyle="--" if index else "-")
-            handles += axes.plot(own["step"], own["share"], linestyle="", mfc="white" if index else None, **style)
-        axes.set(ylim=(-0.03, 1.03), xlabel=printable(continuum, 40), ylabel=f"Share of “{printable(name, 20)}”")
+            handles += axes.plot(
+                own["step"], own["share"], linestyle="", mfc="white" if index else None, **style
+            )
+        axes.set(
+            ylim=(-0.03, 1.03), xlabel=printable(continuum, 40), ylabel=f"Share of “{printable(name, 20)}”"
+        )
     for axes in grid.flat[len(classes) :]:
         axes.remove()
     add_legend(figure, handles, sources, loc="outside lower center", ncols=2)

@@ -72,7 +72,9 @@ def test_a_plain_or_hopeless_result_is_not_refitted_and_noise_stops_early():
 
 def test_refitting_finds_an_effect_over_few_words_that_the_t_test_misses():
     without, _ = compared("12 similar words held out", 0.6, seed=1, shuffles=0)
-    first, second = (compared("12 similar words held out", 0.6, seed=1, shuffles=60, jobs=n)[0] for n in (1, 2))
+    first, second = (
+        compared("12 similar words held out", 0.6, seed=1, shuffles=60, jobs=n)[0] for n in (1, 2)
+    )
     assert "is not shown to tell" in without.finding
     assert without.summary["auc_low"].item() <= 0.5
     assert " tells " in first.finding

@@ -105,9 +105,7 @@ def _from_trials(data: Dataset, trials: pd.DataFrame, source: str, label: str) -
     except ValueError as error:
         raise ValueError(f"{source}: {error}") from None
     if keys.columns.empty:
-        raise ValueError(
-            f"{source}: no column names each trial's token; add one called file, or id to both tables"
-        )
+        raise ValueError(f"{source}: no column names the token; add one called file, or id to both tables")
     given = as_text(trials[answer]).str.strip()
     answered = given.isin(data.values[label].unique()) | ~given.map(fold).isin(MISSING)
     stimuli = keys.groupby(list(keys), sort=False).ngroup()
@@ -116,9 +114,7 @@ def _from_trials(data: Dataset, trials: pd.DataFrame, source: str, label: str) -
     if numbers.isna().all():
         raise ValueError(f"{source}: no trial is of any token, going by {listing(keys.columns)}")
     if numbers.dropna().duplicated().any():
-        raise ValueError(
-            f"{source}: {listing(keys.columns)} does not tell the tokens apart; add start, or id to both tables"
-        )
+        raise ValueError(f"{source}: {listing(keys.columns)} does not tell the tokens apart; add start or id")
     counts = (
         pd.crosstab(stimuli[answered], given[answered]).reindex(numbers).fillna(0).set_axis(data.tokens.index)
     )

@@ -150,7 +150,7 @@ def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
         elif shape == _NOISE:  # or else it is a fricative
             suspect[hill] = height > (16 if gap < _APART or first < HOPS else 3)
         elif shape in (_STRUCK, _SUDDEN):  # or else it is the burst of a stop
-            suspect[hill] = height > (8 if gap < _APART // 3 else 2 if gap < _APART else 0)
+            suspect[hill] = height > (8 if gap < _APART // 3 else 2 if gap < _APART else 0.05)
         else:
             suspect[hill] = True
     return suspect
@@ -256,14 +256,19 @@ def _reach(sound: Sound, slow: Singles, edge: int, way: int, speech: float) -> i
 
 
 def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]) -> Hops | None:
-    """The hops that hold beeps, claps and knocks, if they `matter` and a voice is left without them."""
+    """The hops that hold beeps, claps and knocks, if they `matter` or tower over the voice that is left."""
     slow, hills = powers.slow, _hills(*powers)
     if len(hills) < 2:
         return None
     highest = (-slow[hills[:, 1]]).argsort()
     _listen_from_the_top(sound, hills, highest)
     suspect = _suspects(slow, hills)
-    if not suspect.any() or not matter(_cover(slow, hills[suspect])):
+
+    def towers() -> bool:
+        """In a long recording such a knock hardly moves the level, but it moves what is measured near it."""
+        return slow[hills[suspect, 1]].max(initial=0) > 10 * slow[hills[~suspect, 1]].max(initial=0)
+
+    if not suspect.any() or not (towers() or matter(_cover(slow, hills[suspect]))):
         return None
     suspect[suspect] = [_is_intrusion(sound, *hill) for hill in hills[suspect].tolist()]
     left = hills[highest[~suspect[highest]][:5]].tolist()
@@ -273,4 +278,4 @@ def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]
     for first, _, last, _ in hills[suspect].tolist():
         last = min(last, len(slow) - 1)
         hops[_reach(sound, slow, first, -1, speech) : _reach(sound, slow, last, 1, speech) + 1] = True
-    return hops if matter(hops) else None
+    return hops if towers() or matter(hops) else None

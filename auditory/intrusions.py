@@ -22,6 +22,7 @@ HOP, HOPS = 64, 8
 Hops = NDArray[np.bool_]
 
 _ROUNDED, _FLAT, _STRUCK, _SUDDEN, _SWITCHED, _TONE, _NOISE = range(7)
+_SHORTEST_VOWEL = 16
 _BRIEF = 30  # a hill this short is no stressed syllable
 _APART = 50  # a burst lies nearer than this to its vowel
 _LONGEST_SLOPE = 500
@@ -29,7 +30,7 @@ _FAINTEST = 1e-6  # of the highest power: no hill is lower
 _BINS = 2048
 _SHORTEST, _LONGEST = RATE // 500, RATE // 60  # a voice's periods, in samples
 _SMOOTH = np.full(65, 1 / 65)  # over 500 Hz
-_HARMONIC, _PLAINLY_HARMONIC = 0.032, 0.08  # the strength of a row of harmonics
+_HARMONIC = 0.032  # the strength of a row of harmonics
 _TAPER = np.hanning(1024).astype(np.float32)
 
 
@@ -131,6 +132,15 @@ def _gaps(hills: NDArray[np.int64], vowels: NDArray[np.bool_]) -> Floats:
 
 
 @kernel
+def _is_alone(slow: Singles, hills: NDArray[np.int64]) -> bool:
+    """Whether all hills but one are too brief for a voice and too faint to count, as around a word."""
+    rivals, highest = 0, slow.max()
+    for first, peak, last, _ in hills:
+        rivals += last - first > _SHORTEST_VOWEL or slow[peak] > 0.05 * highest
+    return rivals < 2
+
+
+@kernel
 def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Which hills are not shaped like speech. None is, unless another could be a syllable."""
     suspect, speech, vowel = np.zeros(len(hills), np.bool_), 0.0, 0.0
@@ -185,6 +195,12 @@ def _is_periodic(sound: Sound, hop: int) -> bool:
     return _repeats(_around(sound, hop, len(_TAPER)))
 
 
+def _is_voiced(sound: Sound, first: int, peak: int, last: int, places: int = 1) -> bool:
+    """Whether a hill is periodic at its peak, or else, as a creaky vowel is, at this many other places."""
+    quarters = (first + (last - first) * part // 4 for part in (1, 2, 3))
+    return _is_periodic(sound, peak) or sum(_is_periodic(sound, hop) for hop in quarters) >= places
+
+
 def _is_voice(sound: Sound, hop: int, strength: float) -> bool:
     """Whether it is periodic, unlike a clap, and has a row of harmonics, unlike a knock that rings."""
     if not _is_periodic(sound, hop):
@@ -219,7 +235,9 @@ def _is_intrusion(sound: Sound, first: int, peak: int, last: int, shape: int) ->
         early, late = _spectrum(sound, first + inset), _spectrum(sound, last - inset)
         return np.abs(early - late).sum() < 0.05 * (early + late).sum()
     # The resonances of a table can pass for a few harmonics.
-    strength = _PLAINLY_HARMONIC if shape == _SUDDEN else _HARMONIC
+    strength = _HARMONIC
+    if shape == _SUDDEN:
+        strength *= 2.5 if last - first <= _BRIEF else 1.5
     return not any(_is_voice(sound, hop, strength) for hop in (peak, (first + last) // 2))
 
 
@@ -227,7 +245,6 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
     """Correct the shapes of the hills by their sound, from the highest down to the first that is a vowel."""
     for hill in highest:
         first, peak, last, shape = hills[hill].tolist()
-        quarters = (first + (last - first) * part // 4 for part in (1, 2, 3))
         if shape == _TONE:
             continue
         if _is_tone(sound, first, peak, last):
@@ -236,7 +253,7 @@ def _listen_from_the_top(sound: Sound, hills: NDArray[np.int64], highest: NDArra
             hills[hill] = first, peak, last, _TONE
         elif shape != _ROUNDED and _is_intrusion(sound, first, peak, last, shape):
             continue
-        elif any(_is_periodic(sound, hop) for hop in (peak, *quarters)):
+        elif _is_voiced(sound, first, peak, last):
             hills[hill, 3] = _ROUNDED
             return
         else:
@@ -258,7 +275,7 @@ def _reach(sound: Sound, slow: Singles, edge: int, way: int, speech: float) -> i
 def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]) -> Hops | None:
     """The hops that hold beeps, claps and knocks, if they `matter` or tower over the voice that is left."""
     slow, hills = powers.slow, _hills(*powers)
-    if len(hills) < 2:
+    if _is_alone(slow, hills):
         return None
     highest = (-slow[hills[:, 1]]).argsort()
     _listen_from_the_top(sound, hills, highest)
@@ -272,7 +289,10 @@ def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]
         return None
     suspect[suspect] = [_is_intrusion(sound, *hill) for hill in hills[suspect].tolist()]
     left = hills[highest[~suspect[highest]][:5]].tolist()
-    if not any(last - first > 2 * HOPS and _is_periodic(sound, at) for first, at, last, _ in left):
+    if not any(
+        last - first > _SHORTEST_VOWEL and _is_voiced(sound, first, at, last, 2)
+        for first, at, last, _ in left
+    ):
         return None
     hops, speech = np.zeros(len(slow), np.bool_), slow[left[0][1]]
     for first, _, last, _ in hills[suspect].tolist():

@@ -85,7 +85,9 @@ def is_tone(x: Singles) -> bool:
         return False
     if strongest < _LOW:  # a nasal or a close vowel is nearly as pure
         return rest < 3e-4 and _wobble(spectra, strongest) < 0.002
-    if _wobble(spectra, strongest) > (0.006 if rest < 1e-3 else 0.002 if low < 0.004 else 0.0004):
+    # An echo bends the frequency of a tone, so the purer the sound, the more it may stray.
+    allowed = 0.006 if rest < 1e-3 else 0.002 if rest < 0.03 and low < 0.004 else 0.0004
+    if _wobble(spectra, strongest) > allowed:
         return False
     # A synthetic vowel can be as steady, but then so is its fundamental.
     fundamental = 2 + int(np.abs(spectra[:, 2 : _LOW - 2]).sum(axis=0).argmax())

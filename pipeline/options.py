@@ -28,7 +28,7 @@ class FeatureOptions:
     features: tuple[object, ...] = option(
         (),
         f"A feature set: {', '.join(SETS)}. a+b joins two, and SET@EAR puts one on another ear: "
-        f"{', '.join(EARS)}. May be repeated. Default: auditory, or with --cues those.",
+        f"{', '.join(EARS)}. May be repeated. Default: sequence, or with --cues those.",
         list[str],
         "--features",
         "-f",

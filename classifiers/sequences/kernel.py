@@ -15,7 +15,7 @@ from .warping import warped_distances
 _DIMENSIONS = 18  # a frame and its slopes are reduced to this many principal components
 _REACH = 1 / 8  # slopes are taken over this share of the frames to each side
 _WILDEST = 6.0  # standard deviations, past which a value counts as no farther
-_RIGID = 0.15  # a sequence's expected weight without warping, as a share of that with
+_RIGID = 0.15  # the most weight that a sequence is expected to have without warping
 _OTHERS = 0.5  # the expected weight of columns that are in no part
 
 
@@ -105,7 +105,9 @@ def make_terms(layout: Layout, rows: Floats, band: float) -> list[Term]:
         term, frames = Term.of(part, rows), round(band * part.frames) * (part.frames > 1)
         if term.scale.any():
             terms += (
-                [replace(term, band=frames), replace(term, weight=_RIGID * part.weight)] if frames else [term]
+                [replace(term, band=frames), replace(term, weight=min(part.weight, _RIGID))]
+                if frames
+                else [term]
             )
     return terms
 

@@ -15,7 +15,7 @@ from .kernel import Term, WarpingKernel, similarity, squared_distances
 
 _DISTANCE = 1.5  # between two rows, typically, before any weighting
 _RIDGE = 0.1
-_SPREAD = 1.5  # the standard deviation of the prior on each log weight
+_SPREAD = 2.0  # the standard deviation of the prior on each log weight
 _EVALUATIONS = 10
 _NEGLIGIBLE = 0.01  # a warped term with less of the total weight is not worth its time
 

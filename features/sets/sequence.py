@@ -32,6 +32,9 @@ _FLANKS = [
 _BROADEN = (
     np.repeat(np.eye(BROAD_BANDS, dtype=np.float32), BANDS // BROAD_BANDS, axis=0) * BROAD_BANDS / BANDS
 )
+_SEMITONES = (
+    3.0  # pitch is compressed past this distance from the median, so that an octave error counts less
+)
 _JITTER = 0.5  # of each standard deviation, by which a copy's other columns differ from its token's
 
 # Each part's tracks, frames and expected weight. The passage's spectrum is only there to make copies from.
@@ -39,7 +42,8 @@ _PARTS = {
     "spectrum": (numbered("band", BANDS), FRAMES, 1.0),
     "shape": (SHAPE, 1, 0.15),
     "hiss": (HISS, 1, 0.08),
-    "melody": (["semitones", "voicing", "loudness"], FRAMES, 0.025),
+    "melody": (["pitch"], FRAMES, 0.02),
+    "source": ([*numbered("voicing_", FRAMES), *numbered("loudness_", FRAMES)], 1, 0.015),
     "duration": (["log_duration"], 1, 0.1),
     "register": (["log2_pitch"], 1, 0.03),
     "voice": (VOICE, 1, 0.035),
@@ -48,11 +52,8 @@ _PARTS = {
     "flanks": (_FLANKS, 1, 0.05),
     "passage": (numbered("passage_band", BANDS), 1, 0.0),
 }
-_EMPHASIS = {
-    # The lowest bands hold hum and the voice's fundamental, and the highest say more of speaker than of sound.
-    "spectrum": tuple(np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1).tolist()),
-    "melody": (1.0, 0.5, 0.5),
-}
+# The lowest bands hold hum and the fundamental, and the highest say more of the speaker than of the sound.
+_EMPHASIS = {"spectrum": tuple(np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1).tolist())}
 _STARTS = accumulate((len(tracks) * frames for tracks, frames, _ in _PARTS.values()), initial=0)
 PARTS = {
     name: Part(
@@ -93,6 +94,7 @@ def sequence(passage: Passage, spans: Floats) -> Floats:
     if not whole.all():
         flanks[~whole] = _flanks(levels @ _BROADEN, spans[~whole])
     edges, tune = divide(heard, FRAMES), melody(passage)
+    contour = part_means(tune, edges * PITCH_RATE)
     frames, pitch = (
         part_means(levels, edges * FRAME_RATE),
         np.full((len(spans), 1), register(passage.octaves)),
@@ -101,7 +103,8 @@ def sequence(passage: Passage, spans: Floats) -> Floats:
     tilted = levels @ (_BROADEN * gains[:, None] ** -EXPONENT)
     columns = [
         *_spectral(frames, pitch),
-        _by_track(part_means(tune, edges * PITCH_RATE)),
+        np.arcsinh(contour[:, :, 0] / _SEMITONES),
+        contour[:, :, 1],
         frames.sum(axis=2) / BANDS,
         np.log(heard[:, 1:] - heard[:, :1]),
         pitch,

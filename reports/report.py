@@ -121,6 +121,7 @@ class Report:
         *,
         name: str | None = None,
         formats: Mapping[str, str] | None = None,
+        headings: Mapping[str, str] | None = None,
         max_rows: int = 200,
         published: bool = False,
     ) -> Self:
@@ -133,6 +134,8 @@ class Report:
         caption : str
         name : str, optional
             Also write it whole as NAME.md and NAME.tex, and as NAME.csv unless `data` gives that name.
+        headings : mapping, optional
+            What to print in place of the columns' names. NAME.csv keeps the names.
         max_rows : int
             On the page, rows past this many are only counted.
         published : bool
@@ -143,11 +146,15 @@ class Report:
         Report
         """
         if name:
+            self._frames.setdefault(name, frame if published else self._marked(frame))
+        if headings:
+            frame = frame.rename(columns=headings)
+            formats = {headings.get(column, column): spec for column, spec in (formats or {}).items()}
+        if name:
             note = _SYNTHETIC if self.synthetic and not published else ""
             self._files[f"{name}.md"] = markdown_table(frame, formats=formats, note=note).encode()
             tabular = latex_table(frame, formats=formats, note=note)
             self._files[f"{name}.tex"] = f"% {printable(caption)}\n{tabular}".encode()
-            self._frames.setdefault(name, frame if published else self._marked(frame))
         columns = printed_columns(frame.head(max_rows), formats)
         shown = min(len(frame), max_rows)
         return self._add("table", columns=columns, caption=caption, shown=shown, total=len(frame))

@@ -58,3 +58,15 @@ def finish(report: Report, output: StrPath, setup: Setup, corpus: Corpus | None,
     report.skipped(skipped).heading("Settings").settings({"data": setup.data, "seed": setup.seed, **settings})
     report.write(output, inputs, pdf=setup.pdf)
     return f"Skipped {len(skipped):,}; skipped.csv gives the reasons." if len(skipped) else ""
+
+
+_PLAIN = "belief group class listener model talker accuracy balanced_accuracy mean_posterior log_loss"
+HEADINGS = {
+    **{name: name.replace("_", " ").capitalize() for name in _PLAIN.split()},
+    "variance_reduction": "Variance removed",
+    "boundary_hz": "Boundary (Hz)",
+    "mean_hz": "Mean (Hz)",
+    "sd_hz": "SD (Hz)",
+    "p_at_5500_hz": "Probability at 5,500 Hz",
+}
+"""How the listener studies print their tables' columns."""

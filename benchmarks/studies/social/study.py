@@ -18,7 +18,7 @@ from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
 from ....runtime.types import Floats
-from ..common import chosen_column, finish, joined_columns, needed_column, two_values, usable
+from ..common import HEADINGS, chosen_column, finish, joined_columns, needed_column, two_values, usable
 from ..options import Columns, Setup
 
 Belief = Mapping[str, float] | None
@@ -157,13 +157,19 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
     report = Report("Confidence in social cues", lines[0], None if corpus else ORIGIN, synthetic=synthetic)
     listeners = ["pooled", *(f"P({group}) = {p:g}" for p in BELIEFS)]
     table = pd.DataFrame({"listener": listeners, "boundary_hz": [_boundary(pooled), *edges]})
-    report.table(table, "Each listener's boundary between the classes.", name="summary", formats=_FORMATS)
+    report.table(
+        table,
+        "Each listener's boundary between the classes.",
+        name="summary",
+        headings=HEADINGS,
+        formats=_FORMATS,
+    )
 
     report.heading("One listener for all talkers")
     at_5500 = pooled.predict_proba([[5500]])[0, classes.index(high)]
     table = pd.DataFrame({"boundary_hz": [_boundary(pooled)], "p_at_5500_hz": [at_5500]})
     caption = f"The boundary with equal priors, and the probability of /{high}/ at 5500 Hz."
-    report.table(table, caption, name="pooled", formats={"boundary_hz": ".2f", "p_at_5500_hz": ".6f"})
+    report.table(table, caption, name="pooled", headings=HEADINGS, formats=_FORMATS)
     panels = {
         "Density (per kHz)": 1000 * curves(pooled.likelihood).rename(columns="/{}/".format),
         "Posterior": curves(pooled.predict_proba).rename(columns="/{}/".format),
@@ -174,7 +180,7 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
     report.heading("Categories by group")
     table = pd.DataFrame({"mean_hz": means.stack(), "sd_hz": sds.stack()}, dtype=float)
     table = table.reset_index(names=["group", "class"])
-    report.table(table, "The categories.", name="categories", formats=_FORMATS)
+    report.table(table, "The categories.", name="categories", headings=HEADINGS, formats=_FORMATS)
     each = {f"/{c}/, {g}": curves(listener.likelihood, {g: 1})[c] for c in classes for g in means.index}
     figure = cue_curves({"Density (per kHz)": 1000 * pd.DataFrame(each)}, _AXIS)
     report.figure(figure, "Each group's categories (the paper's figure 2).", name="figure2_groups")
@@ -187,7 +193,7 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
     report.figure(figure, caption, name="figure4_posteriors")
     table = pd.DataFrame({"belief": BELIEFS, "boundary_hz": edges})
     caption = f"The boundary for each belief that the talker is {group}."
-    report.table(table, caption, name="boundaries", formats=_FORMATS)
+    report.table(table, caption, name="boundaries", headings=HEADINGS, formats=_FORMATS)
 
     if corpus and corpus.tokens.groupby(["group", "label"])["talker"].nunique().min() > 1:
         table = held_out_accuracy(corpus.tokens, setup.seed)
@@ -198,7 +204,13 @@ def run(output: StrPath, setup: Setup, columns: Columns, selection: Selection, r
         )
         report.heading("Held-out talkers").paragraph(lines[-1])
         caption = "By what the listener knows of the talker's group."
-        report.table(table, caption, name="held_out", formats=dict.fromkeys(table.columns[1:], ".1%"))
+        report.table(
+            table,
+            caption,
+            name="held_out",
+            headings=HEADINGS,
+            formats=dict.fromkeys(table.columns[1:], ".1%"),
+        )
     elif corpus:
         report.paragraph("No talkers were held out: that needs at least two in each group.")
     lines.append(finish(report, output, setup, corpus, selection=selection.given, **vars(columns)))

@@ -15,7 +15,7 @@ from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import takes_options
 from ....runtime.workers import map_tasks
-from ..common import finish
+from ..common import HEADINGS, finish
 from ..options import Columns, Setup, Workers
 from .data import read_durations
 
@@ -138,10 +138,14 @@ def _add_tables(report: Report, results: pd.DataFrame, offsets: pd.DataFrame) ->
         report.data(name, table.assign(data="synthetic") if report.synthetic else table)
     percent = dict.fromkeys(["accuracy", "variance_reduction", *MODELS], ".1%")
     caption = "The mean posterior is that of the true class; variance is within classes."
-    report.table(summary, caption, name="summary", formats=percent)
+    report.table(summary, caption, name="summary", headings=HEADINGS, formats=percent)
     caption = "Knutsen's (2021) results, on other data."
-    report.table(pd.DataFrame(PUBLISHED), caption, name="published", formats=percent, published=True)
-    report.table(talkers, "Accuracy for each held-out talker.", name="talkers", formats=percent)
+    report.table(
+        pd.DataFrame(PUBLISHED), caption, name="published", headings=HEADINGS, formats=percent, published=True
+    )
+    report.table(
+        talkers, "Accuracy for each held-out talker.", name="talkers", headings=HEADINGS, formats=percent
+    )
 
 
 def _add_figures(

@@ -67,5 +67,6 @@ def small_and_uneven_batches(data: Path, repeats: int = 20, seed: int = 0) -> pd
 
 
 if __name__ == "__main__":
-    for study in (against_stan, small_and_uneven_batches):
+    with_stan = [against_stan] if Path(sys.argv[1], "oracles").is_dir() else []  # those runs are not public
+    for study in (*with_stan, small_and_uneven_batches):
         print(markdown_table(study(Path(sys.argv[1]))), flush=True)

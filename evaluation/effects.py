@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..runtime.progress import Progress, silent
 from ..runtime.types import Codes, Floats
+from .groups import renumber
 from .mixed import FEWEST_FOR_SLOPES, MixedModel
 from .scores import auc_scores
 from .statistics import Spread, holm
@@ -100,13 +102,15 @@ def cue_effects(
     groups: Mapping[str, Codes],
     speakers: Codes | None = None,
     share: float = 1.0,
+    progress: Progress = silent,
 ) -> pd.DataFrame:
     """A row for each cue and pair of classes. Each cue uses all the tokens that have it.
 
     `p_corrected` is Holm's, over all the rows, divided by the `share` of the error rate that they may spend.
     """
-    rows = []
-    for first, second in class_pairs(y):
+    rows, pairs = [], class_pairs(y)
+    for done, (first, second) in enumerate(pairs):
+        progress("Estimating differences", done, len(pairs))
         for cue in cues:
             values = cues[cue].to_numpy(dtype=float)
             used = np.isfinite(values) & np.isin(y, (first, second))
@@ -115,6 +119,20 @@ def cue_effects(
                 own = {name: codes[used] for name, codes in groups.items()}
                 row = _row(values[used], later, own, None if speakers is None else speakers[used])
                 rows.append(row | {"cue": cue, "unit": units[cue], "first": classes[first], "second": classes[second]})
+    progress("Estimating differences", len(pairs), len(pairs))
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"speakers_showing": "Int64", "speakers": "Int64"})
     table["p_corrected"] = np.minimum(holm(table["p"].to_numpy(dtype=float)) / share, 1)
     return table.assign(survives=table["p_corrected"] <= ALPHA)
+
+
+def score_spread(influence: Floats, y: Codes, tokens: Codes, groups: Mapping[str, Codes]) -> Spread:
+    """The spread of a held-out score, by the grouping that makes it widest.
+
+    The variance is doubled, because each token also trains the models of the other folds.
+    """
+    spreads = []
+    for codes in map(renumber, [tokens, *groups.values()]):
+        count = codes.max() + 1
+        if count >= max(FEWEST_FOR_SLOPES, y.max() + 2) or not spreads:
+            spreads.append(Spread(2 * float(np.sum(np.bincount(codes, influence) ** 2)), count - 1))
+    return max(spreads, key=lambda spread: spread.margin)

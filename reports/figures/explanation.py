@@ -1,0 +1,97 @@
+"""The charts of an explanation: cues, gating, what the model uses, and learning curves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
+
+from ..text import printable
+from .canvas import COLOURS, new_figure, styled
+
+_LINE, _GUIDE = COLOURS[0], "#777777"
+_KINDS = {"features": "Without features", "band": "Without a band", "part": "Without a part"}
+
+
+def _forest(axes: Axes, names: Sequence[str], values: np.ndarray, filled: np.ndarray, slots: int) -> None:
+    """A point with its interval for each name. `values` has the columns estimate, low and high."""
+    places = np.arange(len(names))
+    axes.axvline(0, color=_GUIDE, linewidth=0.7, linestyle="--")
+    axes.hlines(places, values[:, 1], values[:, 2], color=_LINE, linewidth=1.2)
+    faces = np.where(filled, _LINE, "white").tolist()
+    axes.scatter(values[:, 0], places, 22, facecolors=faces, edgecolors=_LINE, linewidths=1, zorder=3)
+    axes.set_yticks(places, [printable(name, 32) for name in names])
+    axes.set_ylim(slots - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="y")
+
+
+@styled()
+def cue_figure(cues: pd.DataFrame, sizes: Sequence[str]) -> Figure:
+    """One pair's rows of cues.csv on one scale, each with its size in words. Those that survive are filled."""
+    figure, axes = new_figure(height=0.8 + 0.21 * len(cues))
+    spread = cues[["sd"]].to_numpy(float)
+    values = cues[["difference", "ci_low", "ci_high"]].to_numpy(float) / np.where(spread > 0, spread, np.nan)
+    _forest(axes, cues["cue"].tolist(), values, cues["survives"].to_numpy(), len(cues))
+    beside = axes.secondary_yaxis("right")
+    beside.set_yticks(np.arange(len(cues)), [printable(size, 48) for size in sizes])
+    beside.tick_params(length=0)
+    beside.spines[:].set_visible(False)
+    first, second = (printable(cues[name].iloc[0], 16) for name in ("first", "second"))
+    axes.set_xlabel(f"{second} − {first} (standard deviations)")
+    return figure
+
+
+def _curve(axes: Axes, x: pd.Series, table: pd.DataFrame) -> None:
+    axes.axhline(0.5, color=_GUIDE, linewidth=0.7, linestyle="--")
+    axes.fill_between(x, table["ci_low"], table["ci_high"], color=_LINE, alpha=0.18, linewidth=0)
+    axes.plot(x, table["auc"], marker="o", color=_LINE, clip_on=False)
+    axes.grid(axis="y")
+
+
+def _auc_axis(axes: Axes, lowest: float) -> None:
+    axes.set(ylabel="Held-out AUC", ylim=(min(0.4, lowest - 0.02), 1))
+
+
+@styled()
+def gating_figure(by_share: pd.DataFrame, by_time: pd.DataFrame) -> Figure:
+    """The AUC against the share of the token that is heard, and against the time."""
+    figure, (left, right) = new_figure(1, 2, height=2.5, sharey=True)
+    _curve(left, by_share["heard"], by_share)
+    left.set(xlabel="Share of the token heard", xlim=(0, 1))
+    left.xaxis.set_major_formatter(PercentFormatter(1))
+    _curve(right, by_time["ms"], by_time)
+    right.set(xlabel="Gate (ms from the token's start)", xlim=(0, None))
+    _auc_axis(left, min(by_share["auc"].min(), by_time["auc"].min()))
+    return figure
+
+
+@styled()
+def importance_figure(losses: pd.DataFrame) -> Figure:
+    """The AUC that is lost without each thing. A filled point's interval lies above zero."""
+    kinds = [(title, rows) for kind, title in _KINDS.items() if len(rows := losses[losses["kind"] == kind])]
+    slots = max(len(rows) for _, rows in kinds)
+    width = 6.7 if len(kinds) > 1 else 4.0
+    figure, grid = new_figure(1, len(kinds), width=width, height=0.9 + 0.21 * slots, sharex=True, squeeze=False)
+    for axes, (title, rows) in zip(grid.flat, kinds, strict=True):
+        values = rows[["auc_lost", "ci_low", "ci_high"]].to_numpy(float)
+        _forest(axes, rows["without"].tolist(), values, values[:, 1] > 0, slots)
+        axes.set(title=title, xlabel="AUC lost")
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+    return figure
+
+
+@styled()
+def learning_figure(curves: pd.DataFrame) -> Figure:
+    """The AUC against the amount of training data, with a panel for each thing that is varied."""
+    kinds = list(curves.groupby("varied", sort=False))
+    figure, grid = new_figure(1, len(kinds), width=1.3 + 1.8 * len(kinds), height=2.3, sharey=True, squeeze=False)
+    for axes, (kind, rows) in zip(grid.flat, kinds, strict=True):
+        _curve(axes, rows["count"], rows)
+        axes.set(xscale="log", xlabel=f"Training {kind}")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    _auc_axis(grid[0, 0], curves["auc"].min())
+    return figure

@@ -28,7 +28,7 @@ def _wins(scores: Floats, mine: NDArray[np.bool_], strata: Codes, among: NDArray
     wins = np.zeros(len(scores))
     if among.any():
         sides = 2 * strata[among] + mine[among]
-        below = (ranks(scores[among], strata[among]) - ranks(scores[among], sides))[:, 0]
+        below = np.ravel(ranks(scores[among], strata[among]) - ranks(scores[among], sides))
         others = np.bincount(sides, minlength=sides.max() + 2)[sides ^ 1]
         wins[among] = np.where(mine[among], 1, -1) * (below - others / 2)
     return wins

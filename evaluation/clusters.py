@@ -48,11 +48,27 @@ class Region(NamedTuple):
     p: float
 
 
-def _scores(model: MixedModel, residuals: Floats, level: Factor, rng: np.random.Generator) -> Singles:
+def _at_level(whole: MixedModel, level: Factor) -> tuple[MixedModel, float]:
+    """The model without other factors' terms that would absorb a difference, and what a test then overlooks.
+
+    That is the difference's variance over the part of it that shows between the groups of `level`.
+    """
+    kept = [t for t in whole.terms if t.factor is level or not (t.is_slope or t.factor.owns_label)]
+    model = MixedModel(whole.second, kept)
+    weights = model.weights
+    total = weights @ weights + sum(whole.variances(weights, factor).sum() for factor in whole.factors)
+    shown = (term.ratio * (level.indicator(weights).T @ term.columns).power(2).sum() for term in whole.terms)
+    return model, max(total / (weights @ weights + sum(shown)), 1)
+
+
+def _scores(whole: MixedModel, values: Floats, level: Factor, rng: np.random.Generator) -> Singles:
     """Each cell's z, for the true labels and then for each permutation: (1 + permutations, cells)."""
+    model, overlooked = _at_level(whole, level)
+    residuals = model.residuals(values)
     if level.owns_label:
+        ratio = next(term.ratio for term in model.terms if term.factor is level)
         sizes, member = np.bincount(level.codes), level.indicator()
-        parts = member.T @ residuals / np.sqrt(sizes / (1 + sizes * model.intercept_ratio(level)))[:, None]
+        parts = member.T @ residuals / np.sqrt(sizes / (1 + sizes * ratio))[:, None]
         parts -= parts.mean(axis=0)
         labels = member.T @ model.contrast / sizes
         draws = np.tile((labels - labels.mean()) / labels.std(), (1 + PERMUTATIONS, 1))
@@ -62,7 +78,10 @@ def _scores(model: MixedModel, residuals: Floats, level: Factor, rng: np.random.
         draws = rng.choice(np.float32([-1, 1]), (1 + PERMUTATIONS, level.size))
         draws[0] = 1
     size = np.linalg.norm(parts, axis=0)
-    return draws.astype(np.float32) @ (parts / np.where(size > 1e-9, size, np.inf)).astype(np.float32)
+    scores = draws.astype(np.float32) @ (parts / np.where(size > 1e-9, size, np.inf)).astype(np.float32)
+    explained = np.minimum(scores[0] ** 2 / level.size, 1)
+    scores[0] /= np.sqrt(explained + overlooked * (1 - explained))  # which divides its t by √overlooked
+    return scores
 
 
 def _masses(scores: Singles, groups: int) -> tuple[Floats, Floats]:
@@ -100,10 +119,10 @@ def compare_pictures(
         values = pictures[used].reshape(used.sum(), -1).astype(float)
         values -= values.mean(axis=0)
         probes = np.linspace(0, values.shape[1], min(_PROBES, len(values) // 3) + 2).astype(int)[1:-1]
-        model = MixedModel(values[:, probes], y[used] == second, {n: codes[used] for n, codes in groups.items()})
-        residuals, masses = model.residuals(values), {}
+        model = MixedModel.fit(values[:, probes], y[used] == second, {n: codes[used] for n, codes in groups.items()})
+        masses = {}
         for level in _levels(model, len(values)):
-            scores = _scores(model, residuals, level, rng).reshape(-1, *shape)
+            scores = _scores(model, values, level, rng).reshape(-1, *shape)
             masses[level.name], greatest = _masses(scores, level.size)
             by_chance[level.name] = np.maximum(by_chance.get(level.name, 0), greatest)
         found.append(((model.weights @ values).reshape(shape), masses))

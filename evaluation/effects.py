@@ -52,7 +52,7 @@ def class_effect(values: Floats, second: NDArray[np.bool_], groups: Mapping[str,
     """The difference by a mixed model, with Satterthwaite's degrees of freedom as for a quasi-F ratio."""
     if not np.ptp(values):
         return Effect(0.0, Spread(0.0, len(values) - 2))
-    model = MixedModel(values[:, None], second, groups)
+    model = MixedModel.fit(values[:, None], second, groups)
     weights, difference = model.weights, float(model.weights @ (values - values.mean()))
     remainder = values - difference * second
     residuals = model.residuals(remainder)
@@ -64,8 +64,7 @@ def class_effect(values: Floats, second: NDArray[np.bool_], groups: Mapping[str,
     by_token = max(weights**2, weights**2 * own / np.mean(residuals**2), key=np.sum)
     variance, doubt = by_token.sum(), by_token.sum() ** 2 / max(_effective(by_token) - 2, 1)
     for factor in model.factors:
-        terms = zip(model.terms, model.ratios, strict=True)
-        parts = np.sum([ratio * (z.T @ weights) ** 2 for (each, z), ratio in terms if each is factor], axis=0)
+        parts = model.variances(weights, factor)
         variance += parts.sum()
         if factor.owns_label or factor.paired >= FEWEST_FOR_SLOPES:
             parts = parts + np.bincount(factor.codes, by_token)

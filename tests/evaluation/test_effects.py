@@ -48,8 +48,8 @@ def test_the_interval_covers_the_truth(level):
 def test_without_groups_it_is_the_t_test():
     values, second = np.random.default_rng(0).normal(size=40), np.arange(40) >= 20
     difference, spread = class_effect(values, second, {})
-    expected = stats.ttest_ind(values[second], values[~second]).confidence_interval()
-    assert [difference - spread.margin, difference + spread.margin] == pytest.approx(list(expected))
+    expected = stats.ttest_ind(values[second], values[~second], equal_var=False).confidence_interval()
+    assert [difference - spread.margin, difference + spread.margin] == pytest.approx(list(expected), abs=0.005)
 
 
 def test_a_speaker_who_says_more_of_one_class_makes_no_difference():

@@ -13,7 +13,7 @@ from ..runtime.types import Codes, Floats
 from .groups import renumber
 from .mixed import FEWEST_FOR_SLOPES, MixedModel
 from .scores import auc_scores
-from .statistics import Spread, holm
+from .statistics import Spread
 
 ALPHA = 0.05
 FEWEST_TOKENS = 3
@@ -105,7 +105,7 @@ def cue_effects(
 ) -> pd.DataFrame:
     """A row for each cue and pair of classes. Each cue uses all the tokens that have it.
 
-    `p_corrected` is Holm's, over all the rows, divided by the `share` of the error rate that they may spend.
+    `p_corrected` is Bonferroni's, over all the rows, divided by the `share` of the error rate that they may spend.
     """
     rows, pairs = [], class_pairs(y)
     for done, (first, second) in enumerate(pairs):
@@ -120,7 +120,7 @@ def cue_effects(
                 rows.append(row | {"cue": cue, "unit": units[cue], "first": classes[first], "second": classes[second]})
     progress("Estimating differences", len(pairs), len(pairs))
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"speakers_showing": "Int64", "speakers": "Int64"})
-    table["p_corrected"] = np.minimum(holm(table["p"].to_numpy(dtype=float)) / share, 1)
+    table["p_corrected"] = np.minimum(table["p"].to_numpy(dtype=float) * len(table) / share, 1)
     return table.assign(survives=table["p_corrected"] <= ALPHA)
 
 

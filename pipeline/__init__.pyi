@@ -6,6 +6,8 @@ from .events import corpus_events as corpus_events
 from .events import interval_scores as interval_scores
 from .experiment.stimuli import Stimuli as Stimuli
 from .experiment.stimuli import stimuli as stimuli
+from .explanation.run import Explanation as Explanation
+from .explanation.run import explain as explain
 from .extraction import Extraction as Extraction
 from .extraction import extract_features as extract_features
 from .extraction import normalise_by as normalise_by

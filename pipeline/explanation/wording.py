@@ -142,7 +142,7 @@ def methods(found: Findings) -> list[str]:
         if groups
         else "Each cue's difference was tested by a t test."
     )
-    paragraphs = [f"{estimate} Holm's method corrected for the {counted(len(found.cues), 'difference')}."]
+    paragraphs = [f"{estimate} Bonferroni's method corrected for the {counted(len(found.cues), 'difference')}."]
     if pictures:
         levels = dict.fromkeys(name for each in pictures.contrasts for name in each.levels) or ["token"]
         aligned = " with their segment boundaries lined up" if len(pictures.segments.names) > 1 else ""

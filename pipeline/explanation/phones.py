@@ -134,13 +134,13 @@ def _own_spans(tokens: pd.DataFrame, heard: Heard) -> Floats:
 def vowel_cues(
     tokens: pd.DataFrame, phones: list[list[Phone]], y: Codes, heard: Heard, settings: FeatureSettings, run: Run
 ) -> Cues:
-    """Of the token's one vowel. Without an annotation, a short token that is voiced throughout is a vowel."""
+    """Of the first vowel, if most tokens have only one. Without an annotation, a short voiced token is a vowel."""
     vowels = [[phone[:2] for phone in own if phone.kind == "vowel"] for own in phones]
-    spans = np.array([own[0] if len(own) == 1 else _NOWHERE for own in vowels])
+    spans = np.array([own[0] if own else _NOWHERE for own in vowels])
     bare = np.array([not own for own in phones]) & (heard.seconds < _VOWEL_LONGEST) & (heard.voiced > _VOWEL_VOICED)
     if not settings.trim:
         spans[bare] = _own_spans(tokens, heard)[bare]
-    if not applies(np.isfinite(spans[:, 0]), y):
+    if not applies(np.isfinite(spans[:, 0]), y) or np.mean([len(own) > 1 for own in vowels]) > 1 / 3:
         return {}
     found = _measured_at("formants", tokens, spans, settings, run)
     cues = {(f"F{n}", "Hz"): found[f"f{n}_50"].to_numpy() for n in (1, 2, 3)}

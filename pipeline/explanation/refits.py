@@ -30,7 +30,7 @@ MOST_REFITTED = 800
 """Of more tokens than this, a sample is gated and has parts taken away."""
 
 _MOST_GROUPS = 16
-_FRACTIONS = 1 / 16, 1 / 8, 1 / 4, 1 / 2
+_FRACTIONS = 1 / 2, 1 / 4, 1 / 8, 1 / 16
 _QUALIFIERS = {"log", "root", "mean", "peak", "over"}
 
 
@@ -47,7 +47,10 @@ def _set_groups(columns: list[str], declared: FeatureSet | None) -> dict[str, li
     if len(columns) <= _MOST_GROUPS:
         return {column.partition(".")[2]: [column] for column in columns}
     groups = pd.Series(columns).groupby([_stem(column) for column in columns], sort=False)
-    return {str(stem): list(own) for stem, own in groups} if 1 < len(groups) <= _MOST_GROUPS else {}
+    if not 1 < len(groups) <= _MOST_GROUPS:
+        return {}
+    ends = {stem: " to ".join(own.iloc[[0, -1]].str.partition(".")[2]) for stem, own in groups}
+    return {str(stem) if len(str(stem)) > 2 else ends[stem]: list(own) for stem, own in groups}
 
 
 @dataclass(frozen=True)
@@ -135,21 +138,24 @@ class Model:
 
 
 def _fewer(split: Split, units: Codes, y: Codes, fraction: float, seed: int) -> Split:
-    """Train on a fraction of the `units`: of each class's, if each has one class. Smaller sets lie within larger."""
-    rng = np.random.default_rng([seed, split.repeat, split.fold])
-    own, labels, chosen = units[split.train], y[split.train], []
-    for members in [labels == k for k in np.unique(labels)] if determines(units, y) else [slice(None)]:
-        order = rng.permutation(np.unique(own[members]))
-        chosen.append(order[: max(round(fraction * len(order)), 1)])
-    return replace(split, train=split.train[np.isin(own, np.concatenate(chosen))])
+    """Train on a fraction of the `units`, and on as many more as it takes to have a few tokens of each class.
+
+    If each unit has one class, the classes keep their proportions. The smaller sets lie within the larger.
+    """
+    own, labels = units[split.train], y[split.train]
+    turns = pd.Series(np.random.default_rng([seed, split.repeat, split.fold]).random(units.max() + 1)[own])
+    by_class = turns.groupby(labels)
+    place = (by_class if determines(units, y) else turns).rank(method="dense", pct=True)
+    chosen = own[(place <= fraction) | (by_class.rank(method="min") <= FEWEST_TOKENS)]
+    return replace(split, train=split.train[np.isin(own, chosen)])
 
 
 def _smaller(model: Model, units: Codes, y: Codes) -> Iterator[Model]:
-    trials, sizes = model.trials, [len(split.train) for split in model.trials.splits]
-    for fraction in reversed(_FRACTIONS):
+    trials, size = model.trials, sum(len(split.train) for split in model.trials.splits)
+    for fraction in _FRACTIONS:
         splits = [_fewer(split, units, y, fraction, trials.design.seed) for split in trials.splits]
-        before, sizes = sizes, [len(split.train) for split in splits]
-        if sizes != before and all((np.bincount(y[each.train]) >= FEWEST_TOKENS).sum() > 1 for each in splits):
+        if (fewer := sum(len(split.train) for split in splits)) < 0.8 * size:
+            size = fewer
             yield replace(model, trials=Trials(trials.columns, trials.tokens, trials.design, splits))
 
 

@@ -77,7 +77,9 @@ class Plant(NamedTuple):
 VOWELS = "hillenbrand/tokens.csv"
 PLANTS = [
     Plant(
-        "+10 dB at 2000–3500 Hz, 60–90%", "stress.csv", partial(band, low=2000, high=3500, db=10, start=0.6, end=0.9)
+        "+10 dB at 2000–3500 Hz, 60–90%",
+        "stress.csv",
+        partial(band, low=2000, high=3500, db=10, start=0.6, end=0.9),
     ),
     Plant(
         "+12 dB at 300–900 Hz, 50–80%, in clips",
@@ -86,7 +88,9 @@ PLANTS = [
         cut_out=True,
     ),
     Plant(
-        "−10 dB at 1000–2000 Hz, 0–30%", "stress.csv", partial(band, low=1000, high=2000, db=-10, start=0, end=0.3)
+        "−10 dB at 1000–2000 Hz, 0–30%",
+        "stress.csv",
+        partial(band, low=1000, high=2000, db=-10, start=0, end=0.3),
     ),
     Plant("+6 dB throughout", VOWELS, partial(band, low=0, high=np.inf, db=6, start=0, end=1)),
     Plant("last segment 40 ms longer", "prefix.csv", partial(longer_last_segment, seconds=0.04)),
@@ -121,7 +125,10 @@ def _some(path: Path) -> pd.DataFrame:
 def find_planted(speech: Path) -> Iterator[tuple[Plant, Explanation]]:
     for plant in PLANTS:
         with TemporaryDirectory() as folder:
-            yield plant, explain(planted(_some(speech / plant.table), plant, Path(folder)), "label", cache=False)
+            yield (
+                plant,
+                explain(planted(_some(speech / plant.table), plant, Path(folder)), "label", cache=False),
+            )
 
 
 def false_reports(found: Explanation, level: str | None, runs: int = RUNS) -> dict[str, float]:
@@ -143,7 +150,9 @@ def main(speech: Path, *parts: str) -> None:
     if "planted" in parts:
         for plant, found in find_planted(speech):
             gates = " ".join(f"{auc:.2f}" for auc in found.gating["auc"])
-            print(f"{plant.name}, in {plant.table}\n  {found.finding}\n  AUC at each tenth: {gates}", flush=True)
+            print(
+                f"{plant.name}, in {plant.table}\n  {found.finding}\n  AUC at each tenth: {gates}", flush=True
+            )
     if "null" in parts:
         rows = []
         for table, level in [("stress.csv", None), ("stress.csv", "speaker"), ("prefix.csv", "word")]:

@@ -12,6 +12,7 @@ from ..features.settings import FeatureSettings
 from ..pipeline.options import FeatureOptions
 from ..runtime.options import Run
 from .command import Folder, Label, Source, command
+from .compare import Baseline
 from .terminal import say
 
 app = typer.Typer()
@@ -19,7 +20,9 @@ app = typer.Typer()
 Classifiers = Annotated[
     list[str] | None,
     typer.Option(
-        "--classifier", "-c", help=f"{', '.join(CLASSIFIERS)}. Of several, the best is explained. Default: rvm."
+        "--classifier",
+        "-c",
+        help=f"{', '.join(CLASSIFIERS)}. Of several, the best is explained. Default: rvm.",
     ),
 ]
 Pdf = Annotated[bool, typer.Option(help="Write the figures as PDF, as well as PNG and SVG.")]
@@ -32,6 +35,7 @@ def explain(
     output: Folder,
     *,
     classifiers: Classifiers = None,
+    baseline: Baseline = None,
     pdf: Pdf = True,
     options: FeatureOptions,
     design: DesignOptions,
@@ -41,7 +45,9 @@ def explain(
 ) -> None:
     """Say which cues tell the classes apart and by how much, where and when, and what a model uses."""
     groups = {"options": options, "design": design, "settings": settings, "selection": selection, "run": run}
-    found = pipeline.explain(source, label, classifiers=classifiers, output=output, pdf=pdf, **groups)
+    found = pipeline.explain(
+        source, label, classifiers=classifiers, baseline=baseline, output=output, pdf=pdf, **groups
+    )
     for line in [found.finding, *(f"note: {note}" for note in found.notes)]:
         say(line)
     if len(found.skipped):

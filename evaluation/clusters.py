@@ -119,7 +119,9 @@ def compare_pictures(
         values = pictures[used].reshape(used.sum(), -1).astype(float)
         values -= values.mean(axis=0)
         probes = np.linspace(0, values.shape[1], min(_PROBES, len(values) // 3) + 2).astype(int)[1:-1]
-        model = MixedModel.fit(values[:, probes], y[used] == second, {n: codes[used] for n, codes in groups.items()})
+        model = MixedModel.fit(
+            values[:, probes], y[used] == second, {n: codes[used] for n, codes in groups.items()}
+        )
         masses = {}
         for level in _levels(model, len(values)):
             scores = _scores(model, values, level, rng).reshape(-1, *shape)

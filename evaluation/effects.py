@@ -13,9 +13,8 @@ from ..runtime.types import Codes, Floats
 from .groups import renumber
 from .mixed import FEWEST_FOR_SLOPES, MixedModel
 from .scores import auc_scores
-from .statistics import Spread
+from .statistics import ALPHA, Spread
 
-ALPHA = 0.05
 FEWEST_TOKENS = 3
 """Of each class, for a difference to be estimated."""
 MOST_PAIRED = 15
@@ -73,14 +72,16 @@ def class_effect(values: Floats, second: NDArray[np.bool_], groups: Mapping[str,
     return Effect(difference, Spread(float(noise * variance), max(float(variance**2 / doubt), 1)))
 
 
-def _row(values: Floats, second: NDArray[np.bool_], groups: Mapping[str, Codes], speakers: Codes | None) -> dict:
+def _row(
+    values: Floats, second: NDArray[np.bool_], groups: Mapping[str, Codes], speakers: Codes | None
+) -> dict:
     difference, spread = class_effect(values, second, groups)
     aligned = values if difference >= 0 else -values
     auc = auc_scores(second.astype(np.intp), np.c_[-aligned, aligned], np.zeros(len(values), np.intp))
     row = {
         "difference": difference,
-        "ci_low": difference - spread.margin,
-        "ci_high": difference + spread.margin,
+        "ci_low": difference - spread.margin(),
+        "ci_high": difference + spread.margin(),
         "auc": auc.values[0],
         "p": 2 * spread.p_above(abs(difference)),
         "tokens": len(values),
@@ -117,7 +118,9 @@ def cue_effects(
             if min(later.sum(), (~later).sum()) >= FEWEST_TOKENS:
                 own = {name: codes[used] for name, codes in groups.items()}
                 row = _row(values[used], later, own, None if speakers is None else speakers[used])
-                rows.append(row | {"cue": cue, "unit": units[cue], "first": classes[first], "second": classes[second]})
+                rows.append(
+                    row | {"cue": cue, "unit": units[cue], "first": classes[first], "second": classes[second]}
+                )
     progress("Estimating differences", len(pairs), len(pairs))
     table = pd.DataFrame(rows, columns=COLUMNS).astype({"speakers_showing": "Int64", "speakers": "Int64"})
     table["p_corrected"] = np.minimum(table["p"].to_numpy(dtype=float) * len(table) / share, 1)
@@ -134,4 +137,4 @@ def score_spread(influence: Floats, y: Codes, tokens: Codes, groups: Mapping[str
         count = codes.max() + 1
         if count >= max(FEWEST_FOR_SLOPES, y.max() + 2) or not spreads:
             spreads.append(Spread(2 * float(np.sum(np.bincount(codes, influence) ** 2)), count - 1))
-    return max(spreads, key=lambda spread: spread.margin)
+    return max(spreads, key=lambda spread: spread.margin())

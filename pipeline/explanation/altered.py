@@ -92,7 +92,9 @@ def context_of(settings: FeatureSettings) -> float:
     return 0.0 if settings.isolated or settings.trim else min(settings.margin or CONTEXT, CONTEXT)
 
 
-def _excerpt(recording: Readable, times: tuple[float, float], shares: Floats, settings: FeatureSettings) -> Excerpt:
+def _excerpt(
+    recording: Readable, times: tuple[float, float], shares: Floats, settings: FeatureSettings
+) -> Excerpt:
     first, last = sample_span(*times, recording.fs, recording.frames)
     if settings.trim:
         first, last = (first + edge for edge in sounding(recording.read(first, last), recording.fs))
@@ -140,7 +142,10 @@ def measure_altered(
     measurer, wanted = Measurer(sets, replace(settings, trim=False)), requests(tokens)
     shares = np.zeros((len(tokens), 0)) if shares is None else shares
     values = np.full((len(changes), len(tokens), sum(measurer.widths.values())), np.nan, np.float32)
-    work, jobs = partial(_measure, measurer, settings, changes), [(each, shares[each.rows]) for each in wanted]
+    work, jobs = (
+        partial(_measure, measurer, settings, changes),
+        [(each, shares[each.rows]) for each in wanted],
+    )
     for visits in visit_recordings(work, jobs, file_statuses(wanted, run), run, stage, measurer.warm_up):
         for visit in visits:
             if visit.value is not None:

@@ -21,7 +21,15 @@ Row = Mapping[Any, Any]
 SHARE = 0.5
 """Of the error rate, for the cues and for the regions."""
 
-_UNITS = {"ms": "ms", "s": "s", "sec": "s", "hz": "Hz", "db": "dB", "st": "semitones", "semitones": "semitones"}
+_UNITS = {
+    "ms": "ms",
+    "s": "s",
+    "sec": "s",
+    "hz": "Hz",
+    "db": "dB",
+    "st": "semitones",
+    "semitones": "semitones",
+}
 _MOST_NAMED = 3
 
 

@@ -52,7 +52,9 @@ class Audio:
 
 def _has_audio(data: Dataset) -> bool:
     """A table of cues may name recordings that are elsewhere."""
-    return "path" in data.tokens and any(Path(path).is_file() for path in data.tokens["path"].dropna().unique())
+    return "path" in data.tokens and any(
+        Path(path).is_file() for path in data.tokens["path"].dropna().unique()
+    )
 
 
 def _measure(data: Dataset, design: Design, recipe: Recipe, run: Run) -> Audio:
@@ -63,21 +65,31 @@ def _measure(data: Dataset, design: Design, recipe: Recipe, run: Run) -> Audio:
 
     notes, everyone, run = [], data.tokens.index, replace(run, keep_going=True)
     if len(everyone) > MOST_HEARD:
-        data = data.without(~sample(label_codes(data.values[design.label]), MOST_HEARD, design.seed), "not sampled")
+        data = data.without(
+            ~sample(label_codes(data.values[design.label]), MOST_HEARD, design.seed), "not sampled"
+        )
         notes.append(f"The acoustic cues and the pictures are of a random {MOST_HEARD:,} of the tokens.")
     # Any set of the ear's will do to settle the band and the context that the tokens share.
     probe = replace(recipe, features=("energy",), sets={"energy": find_set("energy")}, normalise=None)
     bare = replace(data, values=data.values[[design.label]], parts={}, extraction=None, notes=())
     data, probe = bare.with_features(probe, run)
-    tokens, settings, y = data.tokens, probe.settings or FeatureSettings(), label_codes(data.values[design.label])
+    tokens, settings, y = (
+        data.tokens,
+        probe.settings or FeatureSettings(),
+        label_codes(data.values[design.label]),
+    )
     if not settings.trim and survey_tokens(tokens, run)["silence"].median() > _SILENT:
         settings = replace(settings, trim=True, margin=None)
-        notes.append("The tokens are whole files with silent ends, so they are explained without that silence.")
+        notes.append(
+            "The tokens are whole files with silent ends, so they are explained without that silence."
+        )
     heard, phones = hear(tokens, settings, run), token_phones(tokens)
     segments = shared_segments(tokens, phones, y, heard.seconds, settings, run)
     cues = {("duration", "ms"): 1000 * heard.seconds}
     if len(segments.names) > 1:
-        cues |= {(f"{segments.title(n)} duration", "ms"): 1000 * own for n, own in enumerate(segments.seconds.T)}
+        cues |= {
+            (f"{segments.title(n)} duration", "ms"): 1000 * own for n, own in enumerate(segments.seconds.T)
+        }
     cues["pitch", "semitones"] = heard.semitones[:, 0]
     for third, values in zip(_THIRDS, heard.semitones[:, 1:].T, strict=True):
         cues[f"pitch in the {third} third", "semitones"] = values
@@ -129,7 +141,15 @@ class Description:
         speakers = None if self.speakers is None else self.speakers[rows]
         calibrated = self.audio.settings.calibration is not None
         return Pictures(
-            self.audio.heard, self.audio.segments, self.y[rows], self.classes, groups, speakers, calibrated, self.seed, self.run.progress
+            self.audio.heard,
+            self.audio.segments,
+            self.y[rows],
+            self.classes,
+            groups,
+            speakers,
+            calibrated,
+            self.seed,
+            self.run.progress,
         )
 
     @cached_property
@@ -149,4 +169,6 @@ class Description:
     @cached_property
     def cues(self) -> pd.DataFrame:
         share = SHARE if self.audio else 1.0
-        return cue_effects(*self.measures, self.y, self.classes, self.groups, self.speakers, share, self.run.progress)
+        return cue_effects(
+            *self.measures, self.y, self.classes, self.groups, self.speakers, share, self.run.progress
+        )

@@ -102,7 +102,12 @@ def _segment_names(phones: list[list[Phone]], count: int) -> list[str]:
 
 
 def shared_segments(
-    tokens: pd.DataFrame, phones: list[list[Phone]], y: Codes, lengths: Floats, settings: FeatureSettings, run: Run
+    tokens: pd.DataFrame,
+    phones: list[list[Phone]],
+    y: Codes,
+    lengths: Floats,
+    settings: FeatureSettings,
+    run: Run,
 ) -> Segments:
     table, reasons, _ = measure_tokens(tokens, [find_set("durations")], settings, run)
     has, count = reasons == "", table.shape[1]
@@ -116,7 +121,9 @@ def shared_segments(
     return Segments(_segment_names(named, count), seconds, shares)
 
 
-def _measured_at(name: str, tokens: pd.DataFrame, spans: Floats, settings: FeatureSettings, run: Run) -> pd.DataFrame:
+def _measured_at(
+    name: str, tokens: pd.DataFrame, spans: Floats, settings: FeatureSettings, run: Run
+) -> pd.DataFrame:
     """A built-in set on a part of each token, in its recording. NaN stands where there is no value."""
     has = np.isfinite(spans).all(axis=1)
     parts = tokens[has].assign(start=spans[has, 0], end=spans[has, 1])
@@ -132,12 +139,21 @@ def _own_spans(tokens: pd.DataFrame, heard: Heard) -> Floats:
 
 
 def vowel_cues(
-    tokens: pd.DataFrame, phones: list[list[Phone]], y: Codes, heard: Heard, settings: FeatureSettings, run: Run
+    tokens: pd.DataFrame,
+    phones: list[list[Phone]],
+    y: Codes,
+    heard: Heard,
+    settings: FeatureSettings,
+    run: Run,
 ) -> Cues:
     """Of the first vowel, if most tokens have only one. Without an annotation, a short voiced token is a vowel."""
     vowels = [[phone[:2] for phone in own if phone.kind == "vowel"] for own in phones]
     spans = np.array([own[0] if own else _NOWHERE for own in vowels])
-    bare = np.array([not own for own in phones]) & (heard.seconds < _VOWEL_LONGEST) & (heard.voiced > _VOWEL_VOICED)
+    bare = (
+        np.array([not own for own in phones])
+        & (heard.seconds < _VOWEL_LONGEST)
+        & (heard.voiced > _VOWEL_VOICED)
+    )
     if not settings.trim:
         spans[bare] = _own_spans(tokens, heard)[bare]
     if not applies(np.isfinite(spans[:, 0]), y) or np.mean([len(own) > 1 for own in vowels]) > 1 / 3:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...evaluation.clusters import Contrast, compare_pictures, find_regions
-from ...evaluation.effects import ALPHA
 from ...evaluation.groups import determines
+from ...evaluation.statistics import ALPHA
 from ...features.frames import part_means
 from ...runtime.progress import Progress
 from ...runtime.types import Codes, Floats, Singles
@@ -79,7 +79,10 @@ class Pictures:
         sides = np.isfinite(heard.flanks).any(axis=2).mean(axis=0) > 2 / 3
         cells = heard.flanks[:, sides, self.channels] if sides.any() else heard.levels[:, self.channels, ::4]
         gaps = self._class_gaps(cells)
-        choices = {"presented": np.zeros(len(self.y)), "recorded": np.nanmedian(heard.gain_db) - heard.gain_db}
+        choices = {
+            "presented": np.zeros(len(self.y)),
+            "recorded": np.nanmedian(heard.gain_db) - heard.gain_db,
+        }
         if not sides.any():
             choices["matched"] = -np.median(np.nan_to_num(gaps), axis=1)[self.y]
         best, most = "", -1.0
@@ -110,11 +113,15 @@ class Pictures:
     def stack(self) -> Singles:
         """For each usable token the cochleagram, a blank row and the rhythmogram: (tokens, rows, columns)."""
         usable = self.heard.usable
-        levels = (self.heard.levels[:, self.channels] + self._level[1][:, None, None].astype(np.float32))[usable]
+        levels = (self.heard.levels[:, self.channels] + self._level[1][:, None, None].astype(np.float32))[
+            usable
+        ]
         levels = np.maximum(levels, levels.mean(axis=0).max() - _RANGE)
         rows = np.concatenate([levels, np.zeros_like(levels[:, :1]), self.heard.rhythm[usable]], axis=1)
         shares = np.linspace(0, 1, COLUMNS + 1)
-        edges = np.array([np.interp(shares, self.segments.boundaries, own) for own in self.segments.shares[usable]])
+        edges = np.array(
+            [np.interp(shares, self.segments.boundaries, own) for own in self.segments.shares[usable]]
+        )
         edges = FRAMES * (edges + np.arange(len(edges))[:, None])
         track = np.ascontiguousarray(rows.swapaxes(1, 2), np.float32).reshape(-1, rows.shape[1])
         return part_means(track, edges).swapaxes(1, 2).astype(np.float32)
@@ -161,4 +168,6 @@ class Pictures:
 
     @cached_property
     def rhythm_regions(self) -> pd.DataFrame:
-        return self._regions(self.rhythmogram, _edges(WIDTHS).round(1), ["low_width_ms", "high_width_ms"], "difference")
+        return self._regions(
+            self.rhythmogram, _edges(WIDTHS).round(1), ["low_width_ms", "high_width_ms"], "difference"
+        )

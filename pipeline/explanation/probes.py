@@ -12,7 +12,16 @@ from ...evaluation.gates import SHARES, gate_times, gated_scores
 from ...features.catalogue import find_set
 from ...runtime.types import Codes
 from ..recipe import DEFAULT_SET
-from .altered import Change, Gate, WithoutBand, WithoutPart, context_of, intact, measure_altered, without_context
+from .altered import (
+    Change,
+    Gate,
+    WithoutBand,
+    WithoutPart,
+    context_of,
+    intact,
+    measure_altered,
+    without_context,
+)
 from .description import Audio
 from .refits import Model
 
@@ -53,7 +62,9 @@ def gating(model: Model, audio: Audio, rows: Codes) -> Gating:
     times, trials, results = gate_times(lengths), model.trials, []
     gates = [Gate(seconds) for seconds in [*times.tolist(), np.inf]]
     assert recipe.settings
-    values = measure_altered(model.data.tokens, sets, recipe.settings, gates, model.run, "Cutting at each gate")
+    values = measure_altered(
+        model.data.tokens, sets, recipe.settings, gates, model.run, "Cutting at each gate"
+    )
     for done, own in enumerate(values):
         model.run.progress("Gating", done, len(gates))
         results.append(model.with_values(sets, own).fit())
@@ -77,7 +88,9 @@ def _bands(low: float, high: float) -> list[tuple[dict, Change]]:
     bands = []
     for a, b in pairwise(BAND_EDGES):
         if b > low and 1.1 * a < high:
-            name = f"below {b:.0f} Hz" if not a else f"above {a:.0f} Hz" if b > high else f"{a:.0f}–{b:.0f} Hz"
+            name = (
+                f"below {b:.0f} Hz" if not a else f"above {a:.0f} Hz" if b > high else f"{a:.0f}–{b:.0f} Hz"
+            )
             row = {"kind": "band", "without": name, "low_hz": a, "high_hz": min(b, high)}
             bands.append((row, WithoutBand(a, b)))
     return bands
@@ -106,7 +119,9 @@ def _losses(model: Model, lesser: list[tuple[dict, Model]], stage: str) -> list[
     whole, rows = model.auc(model.fit()), []
     for row, each in lesser:
         auc = each.auc(each.fit())
-        rows.append(row | {"auc": auc.value, "auc_lost": whole.value - auc.value, **model.interval(whole - auc, -1)})
+        rows.append(
+            row | {"auc": auc.value, "auc_lost": whole.value - auc.value, **model.interval(whole - auc, -1)}
+        )
         model.run.progress(stage, len(rows), len(lesser))
     return rows
 
@@ -127,6 +142,8 @@ def sound_losses(model: Model, audio: Audio, rows: Codes) -> list[dict]:
     if context_of(settings) and np.isfinite(audio.heard.flanks[rows]).any():
         removals.append(({"kind": "part", "without": "context"}, without_context))
     changes = [intact, *(change for _, change in removals)]
-    whole, *values = measure_altered(model.data.tokens, sets, settings, changes, model.run, "Removing sound", shares)
+    whole, *values = measure_altered(
+        model.data.tokens, sets, settings, changes, model.run, "Removing sound", shares
+    )
     lesser = [(row, model.with_values(sets, own)) for (row, _), own in zip(removals, values, strict=True)]
     return _losses(model.with_values(sets, whole), lesser, "Leaving out bands and parts")

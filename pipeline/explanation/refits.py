@@ -18,8 +18,9 @@ from ...features.catalogue import FeatureSet
 from ...runtime.options import Run
 from ...runtime.progress import silent
 from ...runtime.types import Codes
+from ..comparison.copies import token_codes
 from ..comparison.fitting import cross_validate
-from ..comparison.splits import make_splits, token_codes
+from ..comparison.splits import make_splits
 from ..dataset import Dataset
 from ..extraction import normalise_by
 from ..recipe import Recipe
@@ -75,7 +76,9 @@ class Model:
 
     @cached_property
     def _groups(self) -> dict[str, Codes]:
-        return {name: codes[self.trials.rows] for name, codes in groupings(self.data, self.trials.design).items()}
+        return {
+            name: codes[self.trials.rows] for name, codes in groupings(self.data, self.trials.design).items()
+        }
 
     def fit(self) -> Result:
         quiet = replace(self.run, progress=silent)
@@ -85,7 +88,7 @@ class Model:
         return self.trials.estimate(result, "auc")
 
     def interval(self, estimate: Estimate, least: float = 0.0) -> dict[str, float]:
-        margin = score_spread(estimate.influence, self.trials.y, self.trials.rows, self._groups).margin
+        margin = score_spread(estimate.influence, self.trials.y, self.trials.rows, self._groups).margin()
         return {"ci_low": max(estimate.value - margin, least), "ci_high": min(estimate.value + margin, 1.0)}
 
     def only(self, kept: np.ndarray) -> "Model":
@@ -107,7 +110,9 @@ class Model:
         assert self.recipe.settings
         parts = {each.name: each.columns(self.recipe.settings) for each in sets}
         columns = [column for part in parts.values() for column in part]
-        table = pd.DataFrame(np.where(np.isfinite(values), values, np.nan), self.data.values.index, columns, float)
+        table = pd.DataFrame(
+            np.where(np.isfinite(values), values, np.nan), self.data.values.index, columns, float
+        )
         if table.isna().any(axis=None):
             table = table.fillna(table.median()).fillna(0.0)
         if self.recipe.normalise:
@@ -133,7 +138,9 @@ class Model:
             parts = {name: [c for c in part if c not in columns] for name, part in self.data.parts.items()}
             return replace(self, data=replace(self.data, parts=parts))
         values = self.data.values.copy()
-        values[columns] = np.tile(values[columns].median().to_numpy(np.float32), (len(values), 1)).astype(float)
+        values[columns] = np.tile(values[columns].median().to_numpy(np.float32), (len(values), 1)).astype(
+            float
+        )
         return replace(self, data=replace(self.data, values=values))
 
 
@@ -162,7 +169,7 @@ def _smaller(model: Model, units: Codes, y: Codes) -> Iterator[Model]:
 def learning_curves(model: Model, whole: Result) -> pd.DataFrame:
     """The AUC on the same test folds, from a half, a quarter and so on of the training data."""
     data, design = model.data, model.trials.design
-    y, kinds = label_codes(data.values[design.label]), {"tokens": token_codes(data)}
+    y, kinds = label_codes(data.values[design.label]), {"tokens": model.trials.tokens}
     for kind, column in {"speakers": design.speaker, "words": data.usual("word")}.items():
         if column and column not in (design.label, design.per):
             kinds[kind] = group_codes(data.tokens[column].fillna(""))
@@ -176,6 +183,8 @@ def learning_curves(model: Model, whole: Result) -> pd.DataFrame:
             auc, splits = each.auc(whole if each is model else each.fit()), each.trials.splits
             count = np.mean([len(np.unique(kinds[kind][split.train])) for split in splits])
             tokens = np.mean([len(split.train) for split in splits])
-            rows.append({"varied": kind, "count": count, "tokens": tokens, "auc": auc.value, **model.interval(auc)})
+            rows.append(
+                {"varied": kind, "count": count, "tokens": tokens, "auc": auc.value, **model.interval(auc)}
+            )
     model.run.progress("Learning curves", len(steps), len(steps))
     return pd.DataFrame(rows, columns=["varied", "count", "tokens", "auc", "ci_low", "ci_high"])

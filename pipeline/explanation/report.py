@@ -6,7 +6,7 @@ import pandas as pd
 
 from ... import reports
 from ...corpora.columns import is_synthetic
-from ...evaluation.effects import ALPHA
+from ...evaluation.statistics import ALPHA
 from ...reports.figures import differences, explanation
 from ...runtime.tables import beside
 from .cues import decimals
@@ -38,7 +38,9 @@ def _printed_cues(cues: pd.DataFrame) -> pd.DataFrame:
         "Classes": cues["second"] + " − " + cues["first"],
         "Difference": [f"{size} {unit}".strip() for size, unit in zip(sizes, cues["unit"], strict=True)],
         "95% interval": reports.intervals(cues["ci_low"], cues["ci_high"], places),
-        "Speakers": ["" if pd.isna(r["speakers"]) else f"{r['speakers_showing']} of {r['speakers']}" for r in rows],
+        "Speakers": [
+            "" if pd.isna(r["speakers"]) else f"{r['speakers_showing']} of {r['speakers']}" for r in rows
+        ],
         "AUC alone": cues["auc"],
         "Corrected p": cues["p_corrected"],
         "Survives": cues["survives"].map({True: "yes", False: "no"}),
@@ -83,7 +85,13 @@ def _add_pictures(page: reports.Report, found: Description, prefix: str = "") ->
         if (found.classes[first], found.classes[second]) != pair:
             continue
         panels = [
-            differences.Panel(scale, pictures.mean(first)[rows], pictures.mean(second)[rows], difference[rows], p[rows] <= ALPHA)
+            differences.Panel(
+                scale,
+                pictures.mean(first)[rows],
+                pictures.mean(second)[rows],
+                difference[rows],
+                p[rows] <= ALPHA,
+            )
             for scale, rows in zip(scales, (pictures.cochleagram, pictures.rhythmogram), strict=True)
         ]
         lines = " Vertical lines are segment boundaries, which are lined up." if len(time.names) > 1 else ""
@@ -135,7 +143,9 @@ def _add_model(page: reports.Report, found: Findings) -> None:
             "95% intervals. What the rest can make up for costs nothing, even if it tells the classes apart alone."
         )
         shown = losses.sort_values("auc_lost", ascending=False).groupby("kind").head(MOST_CUES).sort_index()
-        page.heading("What the model uses").figure(explanation.importance_figure(shown), caption, name="importance")
+        page.heading("What the model uses").figure(
+            explanation.importance_figure(shown), caption, name="importance"
+        )
         table = losses[["without", "auc", "auc_lost"]].set_axis(["Without", "AUC", "AUC lost"], axis=1)
         table["95% interval"] = reports.intervals(losses["ci_low"], losses["ci_high"])
         page.table(table, "The same, in figures.", name="importance", formats={"AUC lost": "z.3f"})
@@ -144,14 +154,20 @@ def _add_model(page: reports.Report, found: Findings) -> None:
             "Learning curves on the same test folds, with 95% intervals. Fewer speakers or words also mean fewer "
             "tokens. A curve that is still rising at its end suggests that more would help."
         )
-        page.heading("How much data").figure(explanation.learning_figure(found.learning), caption, name="learning")
+        page.heading("How much data").figure(
+            explanation.learning_figure(found.learning), caption, name="learning"
+        )
 
 
 def make_report(found: Findings) -> reports.Report:
     """The report: the finding first, then the evidence, and last how it was got."""
     comparison, description = found.comparison, found.description
     classes = description.classes
-    task = " or ".join(classes) if len(classes) == 2 else f"{len(classes)} classes of {comparison.trials.design.label}"
+    task = (
+        " or ".join(classes)
+        if len(classes) == 2
+        else f"{len(classes)} classes of {comparison.trials.design.label}"
+    )
     page = reports.Report(
         f"{Path(comparison.data.name).absolute().name}: {task}, explained",
         finding(found),
@@ -163,10 +179,14 @@ def make_report(found: Findings) -> reports.Report:
     add_main_figures(page, found)
     _add_model(page, found)
     if description.pictures and found.gates:
-        page.data("rhythm_regions", description.pictures.rhythm_regions).data("gating_ms", found.gates.by_time)
+        page.data("rhythm_regions", description.pictures.rhythm_regions).data(
+            "gating_ms", found.gates.by_time
+        )
         measured = description.measures[0].drop(columns=description.own.columns)
         page.data("measures", beside(description.tokens.reset_index(drop=True), measured))
     page.skipped(found.skipped).heading("Methods")
     for paragraph in methods(found):
         page.paragraph(paragraph)
-    return page.settings(comparison.settings | {"explained": [found.model.features, found.model.classifier.name]})
+    return page.settings(
+        comparison.settings | {"explained": [found.model.features, found.model.classifier.name]}
+    )

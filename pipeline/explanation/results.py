@@ -38,7 +38,9 @@ class Findings:
     def model(self) -> Model:
         found, result = self.comparison, self._result
         recipe = replace(found.recipe, features=(result.features,))
-        return Model(found.data, found.trials, recipe, found.classifiers[result.classifier], self.description.run)
+        return Model(
+            found.data, found.trials, recipe, found.classifiers[result.classifier], self.description.run
+        )
 
     @cached_property
     def _audible(self) -> tuple[Model, Codes]:

@@ -10,6 +10,7 @@ from ...features.settings import FeatureSettings
 from ...reports.files import check_report
 from ...runtime import StrPath
 from ...runtime.options import Run, takes_options
+from ..comparison.layout import with_subfolders
 from ..comparison.run import compare
 from ..dataset import Dataset, Source
 from ..options import FeatureOptions
@@ -97,6 +98,7 @@ def explain(
     label: str,
     *,
     classifiers: object = None,
+    baseline: str | None = None,
     output: StrPath | None = None,
     pdf: bool = True,
     options: FeatureOptions,
@@ -118,6 +120,8 @@ def explain(
         The column that holds the classes.
     classifiers : list, default ``["rvm"]``
         Names, or scikit-learn classifiers.
+    baseline : str, optional
+        A feature set that each of the others is joined to, as in `compare`.
     output : path, optional
         Write the report to this folder as well. One that would be refused is refused before the work.
     pdf : bool
@@ -138,12 +142,13 @@ def explain(
     if output is not None:
         check_output(output, [source] if isinstance(source, str | PathLike) else [], pdf=pdf)
     groups = {"options": options, "design": design, "settings": settings, "selection": selection, "run": run}
-    comparison = compare(source, label, classifiers=classifiers or "rvm", **groups)
+    comparison = compare(source, label, classifiers=classifiers or "rvm", baseline=baseline, **groups)
     data, recipe, settled = comparison.data, comparison.recipe, comparison.trials.design
     if len(data.skipped):  # a token that the model cannot use may still have most of the cues
         data = Dataset.open(source, selection)
         recipe = replace(recipe, settings=data.settled(settings))
         data = data.labelled(settled.label, recipe, complete=False)
+        data = with_subfolders(data, settled.label, recipe.speaker, selection)
     explanation = Explanation(comparison, Description.of(data, settled, recipe, run))
     if output is not None:
         explanation.write(output, pdf=pdf)

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from ...evaluation.clusters import FEWEST_TO_SWAP, FORMING, PERMUTATIONS
-from ...evaluation.effects import ALPHA, MOST_PAIRED, class_pairs
+from ...evaluation.effects import MOST_PAIRED, class_pairs
 from ...evaluation.groups import determines, renumber
 from ...evaluation.mixed import FEWEST_FOR_SLOPES
+from ...evaluation.statistics import ALPHA
 from ...runtime.wording import counted, joined
 from .cues import Row, clearest_pair, cue_phrase, surviving
 from .description import Description
@@ -58,7 +59,9 @@ def differences(found: Description) -> str:
     cues, pair = found.cues, leading_pair(found)
     regions = found.pictures.regions if found.pictures else pd.DataFrame(columns=["stronger_in", "weaker_in"])
     if pair is None or not (cues["survives"].any() or len(regions)):
-        return f"No single cue{' or region' if found.pictures else ''} is shown to differ between the classes."
+        return (
+            f"No single cue{' or region' if found.pictures else ''} is shown to differ between the classes."
+        )
     first, second = pair
     own = regions[regions["stronger_in"].isin(pair) & regions["weaker_in"].isin(pair)].head(_MOST_REGIONS)
     clauses = [joined(map(cue_phrase, named))] if (named := _distinct(found, pair)) else []
@@ -105,17 +108,25 @@ def _few_groups(found: Description) -> list[str]:
         count = renumber(codes).max() + 1
         if determines(codes, found.y):
             if count <= len(found.classes):
-                notes.append(f"Each class has one {name}, so a difference may belong to that and not to the class.")
+                notes.append(
+                    f"Each class has one {name}, so a difference may belong to that and not to the class."
+                )
         elif 1 < count < (FEWEST_TO_SWAP if found.audio else FEWEST_FOR_SLOPES):
             what = "differences" if count < FEWEST_FOR_SLOPES else "regions"
-            notes.append(f"With only {count} values of {name}, the {what} hold for these and need not hold for others.")
+            notes.append(
+                f"With only {count} values of {name}, the {what} hold for these and need not hold for others."
+            )
     return notes
 
 
 def caveats(found: Findings) -> list[str]:
     """What a reader must know to trust the figures."""
     comparison, description = found.comparison, found.description
-    notes = [*comparison.notes, *(description.audio.notes if description.audio else ()), *_few_groups(description)]
+    notes = [
+        *comparison.notes,
+        *(description.audio.notes if description.audio else ()),
+        *_few_groups(description),
+    ]
     if len(comparison.results) > 1:
         notes.append(f"Of {len(comparison.results)} results, the best is explained: {model_name(found)}.")
     if len(description.classes) > MOST_PAIRED:
@@ -127,14 +138,18 @@ def caveats(found: Findings) -> list[str]:
         notes.append(f"{what} from a random {MOST_REFITTED} tokens, with the classes as even as they allow.")
     if found.gates and found.gates.model.features != found.model.features:
         gated = found.gates.model
-        notes.append(f"Only what is measured from the sound can be gated: {gated.classifier.title} on {gated.features}.")
+        notes.append(
+            f"Only what is measured from the sound can be gated: {gated.classifier.title} on {gated.features}."
+        )
     return list(dict.fromkeys(notes))
 
 
 def methods(found: Findings) -> list[str]:
     """Paragraphs for a paper."""
     description, pictures = found.description, found.description.pictures
-    groups = [name for name, codes in description.groups.items() if 0 < renumber(codes).max() < len(codes) - 1]
+    groups = [
+        name for name, codes in description.groups.items() if 0 < renumber(codes).max() < len(codes) - 1
+    ]
     estimate = (
         f"Each cue's difference was estimated by a linear mixed model (REML) with random intercepts for "
         f"{joined(groups)}, and uncorrelated random slopes where {FEWEST_FOR_SLOPES} or more of them had both "
@@ -142,7 +157,9 @@ def methods(found: Findings) -> list[str]:
         if groups
         else "Each cue's difference was tested by a t test."
     )
-    paragraphs = [f"{estimate} Bonferroni's method corrected for the {counted(len(found.cues), 'difference')}."]
+    paragraphs = [
+        f"{estimate} Bonferroni's method corrected for the {counted(len(found.cues), 'difference')}."
+    ]
     if pictures:
         levels = dict.fromkeys(name for each in pictures.contrasts for name in each.levels) or ["token"]
         aligned = " with their segment boundaries lined up" if len(pictures.segments.names) > 1 else ""

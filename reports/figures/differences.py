@@ -136,7 +136,9 @@ def class_figure(means: dict[str, np.ndarray], scale: Scale, time: Timeline) -> 
     """One picture for each class."""
     columns = min(len(means), 4)
     rows, limits = -(-len(means) // columns), _limits(list(means.values()))
-    figure, grid = new_figure(rows, columns, height=0.5 + 1.45 * rows, sharex=True, sharey=True, squeeze=False)
+    figure, grid = new_figure(
+        rows, columns, height=0.5 + 1.45 * rows, sharex=True, sharey=True, squeeze=False
+    )
     images = []
     for axes, (name, values) in zip(grid.flat, means.items(), strict=False):
         images.append(_draw(axes, values, scale, time, scale.colours, limits))

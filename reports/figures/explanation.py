@@ -91,7 +91,9 @@ def importance_figure(losses: pd.DataFrame) -> Figure:
 def learning_figure(curves: pd.DataFrame) -> Figure:
     """The AUC against the amount of training data, with a panel for each thing that is varied."""
     kinds = list(curves.groupby("varied", sort=False))
-    figure, grid = new_figure(1, len(kinds), width=1.3 + 1.8 * len(kinds), height=2.3, sharey=True, squeeze=False)
+    figure, grid = new_figure(
+        1, len(kinds), width=1.3 + 1.8 * len(kinds), height=2.3, sharey=True, squeeze=False
+    )
     for axes, (kind, rows) in zip(grid.flat, kinds, strict=True):
         _curve(axes, rows["count"], rows)
         axes.set(xscale="log", xlabel=f"Training {kind}")

@@ -32,7 +32,9 @@ def test_speakers_and_words_that_differ_make_no_region(level):
     for seed in range(60):
         rng = np.random.default_rng(seed)
         own_ways = fields(rng, 12)[SPEAKERS] * (LABELS[level] - 0.5)[:, None, None]
-        reported.append(compare_pictures(pictures(rng) + own_ways, LABELS[level], GROUPS, seed)[0].p.min() <= 0.05)
+        reported.append(
+            compare_pictures(pictures(rng) + own_ways, LABELS[level], GROUPS, seed)[0].p.min() <= 0.05
+        )
     assert sum(reported) <= 7
 
 

@@ -42,14 +42,16 @@ def test_agrees_with_the_mixed_model_of_statsmodels(level):
 @pytest.mark.parametrize("level", ["token", "word", "speaker"])
 def test_the_interval_covers_the_truth(level):
     found = [effect_in(crossed(seed, level, effect=1, slope=0.7)) for seed in range(80)]
-    assert np.mean([abs(difference - 1) < spread.margin for difference, spread in found]) >= 0.89
+    assert np.mean([abs(difference - 1) < spread.margin() for difference, spread in found]) >= 0.89
 
 
 def test_without_groups_it_is_the_t_test():
     values, second = np.random.default_rng(0).normal(size=40), np.arange(40) >= 20
     difference, spread = class_effect(values, second, {})
     expected = stats.ttest_ind(values[second], values[~second], equal_var=False).confidence_interval()
-    assert [difference - spread.margin, difference + spread.margin] == pytest.approx(list(expected), abs=0.005)
+    assert [difference - spread.margin(), difference + spread.margin()] == pytest.approx(
+        list(expected), abs=0.005
+    )
 
 
 def test_a_speaker_who_says_more_of_one_class_makes_no_difference():

@@ -13,14 +13,19 @@ def test_each_pair_is_compared_at_the_last_gate_that_both_have_reached():
     wins = []
     for a, b in product(np.flatnonzero(y == 0), np.flatnonzero(y == 1)):
         gate = min(reached[a], reached[b])
-        wins.append(0.5 if gate < 0 else 0.5 + np.sign(probabilities[gate][b, 1] - probabilities[gate][a, 1]) / 2)
+        wins.append(
+            0.5 if gate < 0 else 0.5 + np.sign(probabilities[gate][b, 1] - probabilities[gate][a, 1]) / 2
+        )
     assert gated_scores(y, probabilities, reached, np.zeros(60, int)).values == pytest.approx([np.mean(wins)])
 
 
 def test_at_one_gate_it_is_the_plain_auc():
     rng = np.random.default_rng(1)
     y, strata, probabilities = rng.integers(3, size=90), np.arange(90) % 2, rng.random((90, 3))
-    found, expected = gated_scores(y, [probabilities], np.zeros(90, int), strata), auc_scores(y, probabilities, strata)
+    found, expected = (
+        gated_scores(y, [probabilities], np.zeros(90, int), strata),
+        auc_scores(y, probabilities, strata),
+    )
     assert found.values == pytest.approx(expected.values)
     assert found.influence == pytest.approx(expected.influence)
 

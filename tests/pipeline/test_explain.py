@@ -130,9 +130,14 @@ def cue_table():
 
 
 def test_a_table_of_cues_with_several_classes_and_gaps():
-    found = explain(cue_table(), "stop", cues="vot_ms,f0", normalise="speaker", classifiers="logistic", jobs=1)
+    found = explain(
+        cue_table(), "stop", cues="vot_ms,f0", normalise="speaker", classifiers="logistic", jobs=1
+    )
     survivors = found.cues[found.cues["survives"]]
-    assert survivors[["cue", "first", "second"]].to_numpy().tolist() == [["vot_ms", "b", "p"], ["vot_ms", "d", "p"]]
+    assert survivors[["cue", "first", "second"]].to_numpy().tolist() == [
+        ["vot_ms", "b", "p"],
+        ["vot_ms", "d", "p"],
+    ]
     assert survivors["difference"].tolist() == pytest.approx([50, 50], abs=3)
     assert survivors["tokens"].tolist() == [160, 160] and len(found.skipped) == 48
     assert "2 pairs, of 3" in found.finding

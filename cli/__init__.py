@@ -10,7 +10,7 @@ import warnings
 
 import typer
 
-from . import compare, corpus, explain, extract, models, segment, stimuli, studies
+from . import compare, corpus, data, explain, extract, models, segment, stimuli, studies
 from .terminal import say
 
 app = typer.Typer(
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (extract, compare, explain, models, corpus, segment, stimuli, studies):
+for module in (extract, compare, explain, models, corpus, data, segment, stimuli, studies):
     app.add_typer(module.app)
 
 

@@ -35,6 +35,8 @@ class Gating(NamedTuple):
     by_share: pd.DataFrame
     by_time: pd.DataFrame
     model: Model
+    in_context: bool
+    """Whether the sound before each token was heard too."""
 
 
 def audible(model: Model, audio: Audio, index: pd.Index) -> tuple[Model, Codes]:
@@ -81,7 +83,8 @@ def gating(model: Model, audio: Audio, rows: Codes) -> Gating:
 
     timed = table("ms", (1000 * times).round().tolist(), by_time)
     timed["ended"] = (lengths[:, None] <= times).mean(axis=0)
-    return Gating(table("heard", [*SHARES, 1.0], [*by_share, whole]), timed, model)
+    in_context = bool(context_of(recipe.settings) and np.isfinite(audio.heard.flanks[rows, 0]).any())
+    return Gating(table("heard", [*SHARES, 1.0], [*by_share, whole]), timed, model, in_context)
 
 
 def _bands(low: float, high: float) -> list[tuple[dict, Change]]:

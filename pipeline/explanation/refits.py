@@ -133,14 +133,12 @@ class Model:
         return {name: part for name, part in groups.items() if 0 < len(part) < total}
 
     def without(self, columns: list[str]) -> "Model":
-        """A listener loses the columns. Any other classifier may count on their places, so they become constant."""
+        """A listener loses the columns. Any other classifier may count on their places, so they become 0."""
         if self.classifier.listener:
             parts = {name: [c for c in part if c not in columns] for name, part in self.data.parts.items()}
             return replace(self, data=replace(self.data, parts=parts))
         values = self.data.values.copy()
-        values[columns] = np.tile(values[columns].median().to_numpy(np.float32), (len(values), 1)).astype(
-            float
-        )
+        values[columns] = np.zeros((len(values), len(columns)))
         return replace(self, data=replace(self.data, values=values))
 
 

@@ -77,14 +77,15 @@ def differences(found: Description) -> str:
     return f"{text} That is the clearest of the {len(set(map(frozenset, differing)))} pairs, of {pairs}, that differ{most}."
 
 
-def _when(gating: pd.DataFrame) -> str:
+def _when(gating: pd.DataFrame, in_context: bool) -> str:
     """The first gate from which on every interval lies above chance. Testing from the end needs no correction."""
     told = gating[(gating["ci_low"] > 0.5)[::-1].cummin()[::-1]]
     if told.empty:
         return ""
     share, auc = told[["heard", "auc"]].iloc[0]
+    context = ", with what precedes it" if in_context else ""
     when = "only once the whole" if share == 1 else f"once {share:.0%} of the"
-    return f" The class can be told {when} token is heard (AUC {auc:.2f})."
+    return f" The class can be told {when} token is heard{context} (AUC {auc:.2f})."
 
 
 def model_name(found: Findings) -> str:
@@ -98,7 +99,7 @@ def finding(found: Findings) -> str:
     score = f"AUC {row['auc']:.2f} ({row['auc_low']:.2f} to {row['auc_high']:.2f})"
     if row["p"] >= ALPHA:
         return f"{differences(found.description)} {tested}, {model_name(found)} is not shown to beat chance: {score}."
-    when = _when(found.gating) if found.gates else ""
+    when = _when(found.gating, found.gates.in_context) if found.gates else ""
     return f"{differences(found.description)}{when} {tested}, {model_name(found)} has {score}."
 
 

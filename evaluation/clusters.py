@@ -22,6 +22,7 @@ FORMING = 0.01
 FEWEST_TO_SWAP = 8
 """Fewer groups can be swapped in too few ways for any result, so they are taken as they are."""
 
+_FORMING_Z = -special.ndtri(FORMING / 2)
 _PROBES = 6  # cells from which the variance of speakers and words is estimated
 _WITHIN_PICTURE = np.pad(ndimage.generate_binary_structure(2, 1)[None], ((1, 1), (0, 0), (0, 0)))
 
@@ -85,17 +86,22 @@ def _scores(whole: MixedModel, values: Floats, level: Factor, rng: np.random.Gen
 
 
 def _masses(scores: Singles, groups: int) -> tuple[Floats, Floats]:
-    """The signed mass of each cell's cluster in the first picture, and the greatest mass in each other."""
-    t = special.stdtrit(groups - 1, 1 - FORMING / 2)
-    threshold = t * np.sqrt(groups / (groups - 1 + t**2))  # z is scaled by a sum of squares that includes it
+    """The signed mass of each cell's cluster in the first picture, and the greatest mass in each other.
+
+    A cell weighs the cube of its excess over the threshold. Speech varies in large patches, so with a plain
+    sum a wide and faint cluster of chance would outweigh a small and sharp one that is real.
+    """
+    # A score is scaled by a sum of squares that includes it, and so cannot exceed √groups.
+    threshold = np.sqrt(-groups * np.expm1(-(_FORMING_Z**2) / (groups - 1.5)))
     observed, greatest = np.zeros(scores.shape[1:]), np.zeros(len(scores))
     for sign in (1, -1):
         inside = sign * scores > threshold
         clusters = np.zeros(scores.shape, np.int32)
         ndimage.label(inside, _WITHIN_PICTURE, output=clusters)
         places = np.flatnonzero(inside)
-        members = clusters.ravel()[places]
-        mass = np.bincount(members, sign * scores.ravel()[places], minlength=1)
+        members, explained = clusters.ravel()[places], scores.ravel()[places].astype(float) ** 2 / groups
+        normal = np.sqrt(-(groups - 1.5) * np.log1p(-np.minimum(explained, 0.9999)))  # Wallace's z for a t
+        mass = np.bincount(members, (normal - _FORMING_Z) ** 3, minlength=1)
         observed += sign * mass[clusters[0]]
         np.maximum.at(greatest, places // observed.size, mass[members])
     return observed, greatest[1:]
@@ -133,10 +139,10 @@ def compare_pictures(
     for (first, second), (difference, masses) in zip(pairs, found, strict=True):
         # A permutation that restores the labels must count as a tie, whatever the rounding.
         beaten = [
-            np.searchsorted(np.sort(by_chance[name]), mass * np.sign(difference) * (1 - 1e-5))
+            np.searchsorted(np.sort(by_chance[name]), mass * np.sign(difference) * (1 - 1e-3))
             for name, mass in masses.items()
         ]
-        p = 1 - np.min(beaten, axis=0) / (1 + PERMUTATIONS)
+        p = (1 + PERMUTATIONS - np.min(beaten, axis=0)) / (1 + PERMUTATIONS)
         contrasts.append(Contrast(first, second, difference, p, list(masses)))
     return contrasts
 

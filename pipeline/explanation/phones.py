@@ -55,7 +55,7 @@ def token_phones(tokens: pd.DataFrame) -> list[list[Phone]]:
     owned = owners(tokens)
     for request in requests(tokens):
         for positions, phones in by_owner(request.path, [owned[row] for row in request.rows], ()):
-            if isinstance(phones, str):
+            if not isinstance(phones, Phones):
                 continue
             for position in positions:
                 found[request.rows[position]] = [

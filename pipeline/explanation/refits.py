@@ -25,7 +25,7 @@ from ..dataset import Dataset
 from ..extraction import normalise_by
 from ..recipe import Recipe
 from .cues import groupings
-from .description import sample
+from .description import Audio, sample
 
 MOST_REFITTED = 800
 """Of more tokens than this, a sample is gated and has parts taken away."""
@@ -140,6 +140,20 @@ class Model:
         values = self.data.values.copy()
         values[columns] = np.zeros((len(values), len(columns)))
         return replace(self, data=replace(self.data, values=values))
+
+
+def audible(model: Model, audio: Audio, index: pd.Index) -> tuple[Model, Codes]:
+    """The model on a sample of the tokens whose sound was measured, and their rows in `audio`.
+
+    `index` is that of the described tokens.
+    """
+    heard = index[audio.rows]
+    model = model.only(model.data.tokens.index.isin(heard[audio.heard.usable])).sampled()
+    settings = model.recipe.settings if model.heard_sets else None
+    if settings is None or audio.settings.trim:
+        settings = replace(audio.settings, n_segments=(model.recipe.settings or audio.settings).n_segments)
+    model = replace(model, recipe=replace(model.recipe, settings=settings))
+    return model, heard.get_indexer(model.data.tokens.index)
 
 
 def _fewer(split: Split, units: Codes, y: Codes, fraction: float, seed: int) -> Split:

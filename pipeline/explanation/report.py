@@ -120,12 +120,11 @@ def _add_gating(page: reports.Report, found: Findings, prefix: str = "") -> None
     if (gates := found.gates) is None:
         return
     caption = (
-        f"Gating, with {gates.model.classifier.title} on {gates.model.features}, and 95% intervals. On the left, two "
-        "tokens are always compared after the same time, at which neither is past the share. On the right, all "
-        "are cut at one time, so the shorter ones may have ended. The dashed line is chance."
+        f"Gating, with {gates.model.classifier.title} on {gates.model.features}, and 95% intervals. Two tokens "
+        "are always compared after the same time, at which neither is past the share. The dashed line is chance."
     )
-    page.data(f"{prefix}gating", gates.by_share).heading("When")
-    page.figure(explanation.gating_figure(gates.by_share, gates.by_time), caption, name=f"{prefix}gating")
+    page.data(f"{prefix}gating", gates.table).heading("When")
+    page.figure(explanation.gating_figure(gates.table), caption, name=f"{prefix}gating")
 
 
 def add_main_figures(page: reports.Report, found: Findings, prefix: str = "") -> None:
@@ -178,10 +177,8 @@ def make_report(found: Findings) -> reports.Report:
     page.data("regions", found.regions).data("gating", found.gating)
     add_main_figures(page, found)
     _add_model(page, found)
-    if description.pictures and found.gates:
-        page.data("rhythm_regions", description.pictures.rhythm_regions).data(
-            "gating_ms", found.gates.by_time
-        )
+    if description.pictures:
+        page.data("rhythm_regions", description.pictures.rhythm_regions)
         measured = description.measures[0].drop(columns=description.own.columns)
         page.data("measures", beside(description.tokens.reset_index(drop=True), measured))
     page.skipped(found.skipped).heading("Methods")

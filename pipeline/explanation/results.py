@@ -10,10 +10,10 @@ from ...evaluation.trials import Result
 from ...runtime.types import Codes
 from ..comparison.run import Comparison
 from .description import Description
-from .refits import Model, learning_curves
+from .refits import Model, audible, learning_curves
 
 if TYPE_CHECKING:
-    from .probes import Gating
+    from .gating import Gating
 
 REGIONS = ["start", "end", "low_hz", "high_hz", "stronger_in", "p"]
 
@@ -44,8 +44,6 @@ class Findings:
 
     @cached_property
     def _audible(self) -> tuple[Model, Codes]:
-        from .probes import audible
-
         assert self.description.audio
         return audible(self.model, self.description.audio, self.description.tokens.index)
 
@@ -53,7 +51,7 @@ class Findings:
     def gates(self) -> "Gating | None":
         if self.description.audio is None:
             return None
-        from .probes import gating
+        from .gating import gating
 
         model, rows = self._audible
         return gating(model, self.description.audio, rows)
@@ -72,12 +70,12 @@ class Findings:
     @property
     def gating(self) -> pd.DataFrame:
         """The held-out AUC once a share of the token is `heard`."""
-        return self.gates.by_share if self.gates else pd.DataFrame(columns=["heard", "auc"])
+        return self.gates.table if self.gates else pd.DataFrame(columns=["heard", "auc"])
 
     @cached_property
     def importance(self) -> pd.DataFrame:
         """The held-out AUC that is lost without each group of features, each band and each part."""
-        from .probes import IMPORTANCE, feature_losses, sound_losses
+        from .importance import IMPORTANCE, feature_losses, sound_losses
 
         if (audio := self.description.audio) is None:
             return pd.DataFrame(feature_losses(self.model.sampled()), columns=IMPORTANCE)

@@ -24,7 +24,7 @@ def check_output(folder: StrPath, inputs: Iterable[StrPath], *, pdf: bool = True
     check_report(
         folder,
         tables=["cues", "regions", "importance"],
-        data=["gating", "gating_ms", "rhythm_regions", "learning", "measures"],
+        data=["gating", "rhythm_regions", "learning", "measures"],
         figures=["cues", "where", "classes", "gating", "importance", "learning"],
         pdf=pdf,
         inputs=inputs,

@@ -171,8 +171,9 @@ def methods(found: Findings) -> list[str]:
             f"{PERMUTATIONS} permutations at the level of the {joined(levels)}. The cues and the regions each had half "
             "of the 5% error rate.",
             "For gating, the sound was cut at fixed times from the token's start before any analysis, with the "
-            "preceding context where the model had it, and the model was trained and tested anew at each gate. For a "
-            "share of the token, each two tokens were compared at the last gate at which neither was past that share.",
+            "preceding context where the model had it. For each share, the model was trained anew on the training "
+            "tokens' last gates within that share. Test tokens of different classes and a similar rank in length "
+            "were compared in pairs, at the last gate at which neither was past the share.",
         ]
     paragraphs.append(
         f"The model was {model_name(found)}. {found.model.classifier.description} It was cross-validated again "

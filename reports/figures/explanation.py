@@ -58,15 +58,16 @@ def _auc_axis(axes: Axes, lowest: float) -> None:
 
 
 @styled()
-def gating_figure(by_share: pd.DataFrame, by_time: pd.DataFrame) -> Figure:
-    """The AUC against the share of the token that is heard, and against the time."""
-    figure, (left, right) = new_figure(1, 2, height=2.5, sharey=True)
-    _curve(left, by_share["heard"], by_share)
-    left.set(xlabel="Share of the token heard", xlim=(0, 1))
-    left.xaxis.set_major_formatter(PercentFormatter(1))
-    _curve(right, by_time["ms"], by_time)
-    right.set(xlabel="Gate (ms from the token's start)", xlim=(0, None))
-    _auc_axis(left, min(by_share["auc"].min(), by_time["auc"].min()))
+def gating_figure(gating: pd.DataFrame) -> Figure:
+    """The AUC against the share of the token that is heard."""
+    figure, axes = new_figure(width=4.0, height=2.8)
+    _curve(axes, gating["heard"], gating)
+    axes.set(xlabel="Share of the token heard", xlim=(0, 1))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    whole = gating["ms"].iloc[-1]
+    above = axes.secondary_xaxis("top", (lambda x: np.multiply(x, whole), lambda x: np.divide(x, whole)))
+    above.set_xlabel("Time in a token of mean duration (ms)")
+    _auc_axis(axes, gating["auc"].min())
     return figure
 
 

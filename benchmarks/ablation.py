@@ -142,7 +142,7 @@ class Trial:
         return Estimate(float(np.mean([e.value for e in each])), np.mean([e.influence for e in each], axis=0))
 
     def margin(self, estimate: Estimate) -> float:
-        """Half of a 95% interval, clustered by what is held out; by token if there are under five of those."""
+        """Half of a 95% interval, clustered by what is held out; by token if those are under five."""
         clusters = self.groups[self.rows] if self.groups.max() >= 4 else self.rows
         sums = np.bincount(clusters, estimate.influence)
         return float(stats.t.ppf(0.975, len(sums) - 1) * np.sqrt(len(sums)) * sums.std(ddof=1))

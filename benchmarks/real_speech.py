@@ -1,4 +1,4 @@
-"""The feature sets' accuracy on real speech: `python -m cochlearn.benchmarks.real_speech DATA/speech`."""
+"""The released sets' accuracy on real speech: `python -m cochlearn.benchmarks.real_speech DATA/speech`."""
 
 import sys
 import tempfile
@@ -9,16 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import soundfile
-from scipy.stats import spearmanr
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ..auditory import Sound, prominence
+from ..auditory import Sound
 from ..auditory.level import survey
 from ..classifiers import RVMClassifier
-from ..corpora import Interval, load_tokens, read_audio
-from ..pipeline import compare, extract_features, interval_scores, predict, train
+from ..corpora import load_tokens, read_audio
+from ..pipeline import compare, extract_features, predict, train
 from ..reports import markdown_table
 
 SETS = ["auditory", "mfcc", "cochlear", "energy"]
@@ -117,38 +116,26 @@ def _other_corpus(speech: Path) -> Iterator[tuple[str, float]]:
         yield f"Accuracy on {len(table)} ARCTIC vowels, trained on stress.csv: {name}", float(right.mean())
 
 
-def _word_prominence(speech: Path) -> Iterator[tuple[str, float]]:
-    words = load_tokens(speech / "librispeech_stress" / "words.csv").sort_values(["path", "start"])
-    scores = [
-        interval_scores(
-            prominence(*read_audio(str(path))), list(map(Interval, own["start"], own["end"], own["word"]))
-        )
-        for path, own in words.groupby("path")
-    ]
-    for name, values in {
-        "word score": np.concatenate(scores),
-        "duration": words["end"] - words["start"],
-    }.items():
-        rho: Any = spearmanr(values, words["prominence_real"].astype(float))
-        yield f"Spearman's ρ with automatic prominence labels, {len(words):,} words: {name}", rho.statistic
-
-
 def main(speech: Path) -> None:
     """Print the tables of docs/features.md."""
-    columns = {
-        f"{name}, {'AUC' if task.metric == 'auc' else task.metric}": dict(
-            _task_scores(task, load_tokens(speech / f"{name}.csv"))
-        )
-        for name, task in TASKS.items()
-    }
+    columns = {}
+    for name, task in TASKS.items():
+        if (table := speech / f"{name}.csv").exists():
+            title = f"{name}, {'AUC' if task.metric == 'auc' else task.metric}"
+            columns[title] = dict(_task_scores(task, load_tokens(table)))
+        else:
+            print(f"{name} is left out; `cochlearn data {name}` makes its table")
     print(
         markdown_table(pd.DataFrame(columns).map("{:.3f}".format).reset_index(names="features, classifier"))
     )
+    if not ((speech / "stress.csv").exists() and (speech / "arctic_stress").exists()):
+        print("The checks are left out; they need `cochlearn data stress` and `cochlearn data arctic`")
+        return
     identity = (
         "AUC on stress.csv from the vowel's identity alone",
         _vowel_identity(load_tokens(speech / "stress.csv")),
     )
-    others = [identity, *_other_corpus(speech), *_word_prominence(speech)]
+    others = [identity, *_other_corpus(speech)]
     print(
         markdown_table(
             pd.DataFrame([(name, f"{value:.3f}") for name, value in others], columns=["check", "figure"])

@@ -31,9 +31,7 @@ def main(speech: Path) -> None:
     A, matrix = random.normal(size=(400, 16, 18)), peer("dtaidistance.dtw_ndim").distance_matrix_fast
     ours = _seconds(lambda: warped_distances(A, A, 5))
     theirs = _seconds(lambda: matrix(A, window=6, parallel=False, inner_dist="euclidean"))
-    print(
-        f"Warping: {400 * 399 / 2e6 / ours:.1f} million pairs a second, {theirs / ours:.0f} times dtaidistance"
-    )
+    print(f"Warping: {400 * 399 / 2e6 / ours:.1f} million pairs a second, {theirs / ours:.0f} × dtaidistance")
     for table in (speech / "stress.csv", speech / "digits.csv"):
         new, old = (
             _seconds(partial(extract_features, table, name, jobs=1, cache=False))

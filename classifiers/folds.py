@@ -37,7 +37,7 @@ def inner_folds(
 
 
 def sample_rows(classes: Codes, most: int, random: np.random.RandomState) -> Codes:
-    """All the rows if there are at `most` so many, or else a share of each class that spares the rare ones."""
+    """All the rows, or past the `most` a share of each class that spares the rare ones."""
     if len(classes) <= most:
         return np.arange(len(classes))
     counts = np.bincount(classes)

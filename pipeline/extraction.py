@@ -95,7 +95,8 @@ def normalise_by(features: pd.DataFrame, groups: ArrayLike) -> pd.DataFrame:
     [-1.0, 1.0, -1.0, 1.0]
     """
     grouped = features.groupby(np.asarray(groups))
-    varies = grouped.transform("max") > grouped.transform("min")
+    highest = grouped.transform("max")
+    varies = highest - grouped.transform("min") > 1e-12 * highest.abs()  # by more than rounding
     scores = (features - grouped.transform("mean")) / grouped.transform("std", ddof=0)
     return scores.where(varies | features.isna(), 0.0)
 

@@ -15,7 +15,8 @@ from .layout import Layout
 from .weighting import weigh
 
 WARPING = (
-    "On sequences the kernel was exp(-d) instead, where d joined the dynamic time warping distance between "
+    "On sequences the kernel instead fell exponentially with a distance d, where d joined "
+    "the dynamic time warping distance between "
     "frames with distances between the other features. Their weights were chosen inside the training fold."
 )
 """For the methods paragraph."""

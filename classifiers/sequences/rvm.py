@@ -30,7 +30,8 @@ class WarpingRVM(WarpingMachine):
 
     The kernel is exp(-d), where d² is a weighted sum over the parts of a row, and the weights are those that
     best predict groups left out of the training rows. Tipping & Faul's algorithm chooses the vectors, which
-    are always real rows. Their weights are then fitted together, and calibrated on left-out groups.
+    are always real rows, and least squares adds more if they are few. Their weights are then fitted
+    together, and calibrated on left-out groups.
     Give the rows as they are: the kernel does its own scaling.
 
     Parameters

@@ -60,7 +60,7 @@ def _warp_all(A: Singles, blocks: Singles, band: int, triangle: bool, out: Singl
 
 
 def _pack(sequences: np.ndarray) -> Singles:
-    """Sequences (rows, frames, tracks) as blocks (blocks, frames + 2, tracks, lanes), filled out with zeros."""
+    """Sequences (rows, frames, tracks) as blocks (blocks, frames + 2, tracks, lanes), filled with 0."""
     rows, frames, tracks = sequences.shape
     padded = np.zeros((-(-rows // LANES) * LANES, frames + 2, tracks), np.float32)
     padded[:rows, :frames] = sequences

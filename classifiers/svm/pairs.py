@@ -45,7 +45,7 @@ def search(
 
 
 def fit_pairs(X: np.ndarray, codes: Codes, **settings: Any) -> tuple[Codes, Floats, Floats]:
-    """Train an `SVC`: its vectors, and each pair's coefficients and intercept, positive for the later class."""
+    """Train an `SVC`: its vectors, and each pair's coefficients and intercept, in favour of the later."""
     machine: Any = SVC(class_weight="balanced", **settings).fit(X, codes)  # pyright: ignore[reportArgumentType]
     support, classes = machine.support_.astype(np.intp), len(machine.classes_)
     # SVC packs the pairs' coefficients, and with several classes favours each pair's earlier one.
@@ -56,7 +56,7 @@ def fit_pairs(X: np.ndarray, codes: Codes, **settings: Any) -> tuple[Codes, Floa
 
 
 def pair_logits(decisions: Floats, sigmoids: Floats, classes: int) -> Floats:
-    """From the pairs' decisions (rows, pairs) to the log odds of two classes, or each one's log probability."""
+    """From the pairs' decisions (rows, pairs) to the log odds of two classes, or to log probabilities."""
     logits = decisions * sigmoids[:, 0] + sigmoids[:, 1]
     return logits if classes == 2 else np.log(_couple(expit(logits), classes))
 

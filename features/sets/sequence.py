@@ -129,7 +129,7 @@ def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
 LAYOUT = Layout(tuple(PARTS.values()), vary)
 SET = FeatureSet(
     "sequence",
-    f"{FRAMES} frames of band levels and pitch, with duration, beat, voice quality and up to 0.3 s of context",
+    f"{FRAMES} frames of band levels and pitch, with duration, beat, voice and up to 0.3 s of context",
     lambda settings: list(_NAMES),
     sequence,
     version=1,

@@ -199,5 +199,7 @@ def refit_cost(data: Dataset, trials: Trials, recipe: Recipe, features: str, cla
     weight = 1 if classifier.listener else 5
     if classifier.samples or classifier.name not in CLASSIFIERS or recipe.transformers:
         weight = 25
+    elif classifier.on_sequences and any(each.layout for each in recipe.sets.values()):
+        weight = 15
     tokens = sum(len(split.train) + 100 for split in trials.splits)
     return weight * tokens * (1 + len(data.columns(features)) / 500) / _BUDGET

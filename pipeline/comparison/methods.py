@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
+from ...classifiers.sequences.machine import COPIES
 from ...evaluation.agreement import RESAMPLES
 from ...evaluation.groups import crossed, group_codes
 from ...evaluation.permutation import HOPELESS, PLAIN
@@ -75,7 +76,7 @@ def _classifiers(found: Results) -> list[str]:
     sentences = [each.description for each in used]
     warping = list(dict.fromkeys(each.on_sequences for each in used if each.on_sequences))
     if warping and any(each.layout for each in found.recipe.sets.values()):
-        sentences += warping
+        sentences += warping if found.recipe.normalise else [*warping, COPIES]
     return sentences
 
 

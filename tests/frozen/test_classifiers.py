@@ -66,7 +66,7 @@ def folds(design):
 
 
 def uncalibrated(name):
-    """The frozen values are the RVM's before calibration, which tests/classifiers/test_calibration.py checks."""
+    """The frozen values are the RVM's before calibration, which has tests of its own."""
     declared = catalogue.CLASSIFIERS[name]
     return replace(declared, make=lambda task: declared.make(task).set_params(calibrate=False))
 

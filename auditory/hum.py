@@ -41,7 +41,7 @@ def _humming(y: Singles, fs: int, hop: int, powers: Floats) -> NDArray[np.intp]:
     return quiet[:0]
 
 
-def _harmonics(weighted: Floats, fs: int) -> Floats:
+def _harmonics(weighted: NDArray[np.floating], fs: int) -> Floats:
     """The frequencies of those harmonics of the mains that are present."""
     size = 4 << len(weighted).bit_length()
     spectrum = np.abs(np.fft.rfft(weighted, size)) ** 2

@@ -294,7 +294,7 @@ def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]
         for first, at, last, _ in left
     ):
         return None
-    hops, speech = np.zeros(len(slow), np.bool_), slow[left[0][1]]
+    hops, speech = np.zeros(len(slow), np.bool_), float(slow[left[0][1]])
     for first, _, last, _ in hills[suspect].tolist():
         last = min(last, len(slow) - 1)
         hops[_reach(sound, slow, first, -1, speech) : _reach(sound, slow, last, 1, speech) + 1] = True

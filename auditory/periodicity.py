@@ -169,7 +169,8 @@ def _is_misled(path: Floats, clean: Floats) -> bool:
     if not (path.any() and clean.any()):
         return True
     humming = (path > 0) & (path < math.log2(125)) & (np.abs(path - clean) > 0.25)
-    return humming.sum() >= 15 or abs(np.median(path[path > 0]) - np.median(clean[clean > 0])) > 1 / 24
+    moved = abs(np.median(path[path > 0]) - np.median(clean[clean > 0]))
+    return bool(humming.sum() >= 15 or moved > 1 / 24)
 
 
 def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:

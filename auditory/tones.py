@@ -35,7 +35,7 @@ def is_sinusoid(x: Singles) -> bool:
 
 
 @kernel
-def _lines(spectra: NDArray[np.complex64]) -> tuple[int, float, float]:
+def _lines(spectra: NDArray[np.complexfloating]) -> tuple[int, float, float]:
     """The strongest bin, the share of the power outside the two strongest lines, and the low bins' share."""
     power = np.full(spectra.shape[1], 1e-30)
     for spectrum in spectra:
@@ -48,7 +48,7 @@ def _lines(spectra: NDArray[np.complex64]) -> tuple[int, float, float]:
     return strongest, power.sum() / total, low / total
 
 
-def _spectra(x: Singles) -> NDArray[np.complex64]:
+def _spectra(x: Singles) -> NDArray[np.complexfloating]:
     return np.fft.rfft(sliding_window_view(x - x.mean(), FRAME)[::_STEP] * _TAPER)
 
 
@@ -61,7 +61,7 @@ def lasting(x: Singles, tone: Singles) -> int:
     return int(ended.argmax()) * _STEP
 
 
-def _wobble(spectra: NDArray[np.complex64], line: int) -> float:
+def _wobble(spectra: NDArray[np.complexfloating], line: int) -> float:
     """How far the frequency in a bin strays over time, as a share of it."""
     turns = spectra[2:, line] * spectra[:-2, line].conj()
     strays = np.abs(np.angle(turns * turns.sum().conj()))

@@ -120,7 +120,7 @@ class Trial:
                 classifier,
                 quiet.iloc[train],
                 self.labels[train],
-                columns=list(quiet),
+                columns=quiet.columns.tolist(),
                 recipe=recipe,
                 groups=self.groups[train],
                 seed=0,

@@ -129,7 +129,7 @@ class WarpingRVM(WarpingMachine):
 
     def _logits(self, X: Floats) -> Floats:
         weights = np.column_stack([self.dual_coef_, self.intercept_])
-        phi = self._similarities(self.relevance_vectors_, X, _GAMMA)
+        phi = self._similarities(self.relevance_vectors_, X, _GAMMA).astype(float)
         return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_) + self.offset_
 
 

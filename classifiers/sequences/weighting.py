@@ -43,7 +43,7 @@ def held_out_error(
         right.append(inverse[:, fold] @ errors - duals)
     by_entry = np.hstack(left) @ np.hstack(right).T
     gradient = np.append(squares.reshape(len(squares), -1) @ (by_entry * slope).ravel(), by_entry.trace())
-    return np.log(total), 2 * weights * gradient.astype(float) / total
+    return float(np.log(total)), (2 * weights * gradient / total).astype(float)
 
 
 def weigh(
@@ -66,7 +66,7 @@ def weigh(
 
     def objective(steps: Floats) -> tuple[float, Floats]:
         error, gradient = held_out_error(prior + _SPREAD * steps, squares, targets, blocks)
-        return evidence / 2 * error + steps @ steps / 2, evidence / 2 * _SPREAD * gradient + steps
+        return evidence / 2 * error + float(steps @ steps) / 2, evidence / 2 * _SPREAD * gradient + steps
 
     options = {"maxfun": _EVALUATIONS, "maxls": 3, "ftol": 1e-4}
     found = minimize(

@@ -25,7 +25,7 @@ def _statistics(track: Singles, spans: Floats, step: int) -> list[Floats]:
     return [mean, np.sqrt(np.maximum(square - mean**2, 0) + 1e-4), steps]
 
 
-def voice(broad: Singles, tune: Singles, spans: Floats) -> list[Floats]:
+def voice(broad: np.ndarray, tune: Singles, spans: Floats) -> list[Floats]:
     """The columns of `VOICE`, from the levels of broad bands and from the melody."""
     return _statistics(broad, spans * FRAME_RATE, _STEP) + _statistics(tune, spans * PITCH_RATE, 1)
 

@@ -8,7 +8,7 @@ from ...auditory.ears import adaptive
 from ...auditory.periodicity import PITCH_RATE
 from ...auditory.response import FRAME_RATE
 from ...classifiers.sequences.layout import Layout, Part
-from ...runtime.types import Floats, Singles
+from ...runtime.types import Floats
 from ..catalogue import FeatureSet
 from ..contours import trim
 from ..frames import divide, numbered, part_means
@@ -79,7 +79,7 @@ def _spectral(levels: np.ndarray, pitch: Floats) -> list[np.ndarray]:
     return [_by_track(levels), shape(levels, pitch), hiss(levels)]
 
 
-def _flanks(broad: Singles, spans: Floats) -> Floats:
+def _flanks(broad: np.ndarray, spans: Floats) -> Floats:
     before = part_means(broad, (spans[:, :1] - _FLANK[::-1]) * FRAME_RATE)[:, ::-1]
     after = part_means(broad, (spans[:, 1:] + _FLANK) * FRAME_RATE)
     return np.concatenate([before, after], axis=1).reshape(len(spans), -1)

@@ -43,7 +43,7 @@ def held_out_error(
         right.append(inverse[:, fold] @ errors - duals)
     by_entry = np.hstack(left) @ np.hstack(right).T
     gradient = np.append(squares.reshape(len(squares), -1) @ (by_entry * slope).ravel(), by_entry.trace())
-    return float(np.log(total)), (2 * weights * gradient / total).astype(float)
+    return float(np.log(total)), np.asarray(2 * weights * gradient.astype(float) / total, float)
 
 
 def weigh(

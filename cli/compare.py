@@ -51,7 +51,7 @@ def compare(
     run: Run,
 ) -> None:
     """Cross-validate classifiers on feature sets, and write tables, tests, figures and report.html."""
-    data = ["scores", "speakers", "predictions", "tests", "prototypes"]
+    data = ["scores", "speakers", "predictions", "tests", "prototypes", *(["cues"] if options.cues else [])]
     figures = ["scores", "bars", "roc", "calibration", "confusion"]
     more = [
         name

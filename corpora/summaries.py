@@ -58,15 +58,22 @@ def _starts_with_units(table: pd.DataFrame) -> bool:
 def _headings(table: pd.DataFrame) -> dict[int, tuple[str, str]]:
     """For each row that has a word such as Total, its column and that word."""
     found: dict[int, tuple[str, str]] = {}
+    columns = []
     for n, (name, values) in enumerate(table.items()):
         if pd.api.types.is_numeric_dtype(values):
             continue
         # Far columns are searched only at the foot, so that a wide table costs no more than a narrow one.
         first = 0 if n < _FIRST_COLUMNS or fold(str(name)) in _NAMING else max(len(table) - 10, 0)
-        text = as_text(values.iloc[first:]).str.lower()
-        for row in np.flatnonzero(text.str.fullmatch(_HEADING)).tolist():
-            if match := re.fullmatch(_HEADING, text.iloc[row]):
-                found.setdefault(first + row, (str(name), match[1]))
+        columns.append((str(name), as_text(values.iloc[first:])))
+    if not columns:
+        return found
+    # All in one search, since pandas takes longer to parse the pattern than to search a column.
+    text = pd.concat([cells for _, cells in columns], ignore_index=True).str.lower()
+    ends = np.cumsum([len(cells) for _, cells in columns])
+    for place in np.flatnonzero(text.str.fullmatch(_HEADING)).tolist():
+        if match := re.fullmatch(_HEADING, text.iloc[place]):
+            n = int(np.searchsorted(ends, place, "right"))
+            found.setdefault(len(table) - int(ends[n]) + place, (columns[n][0], match[1]))
     if "path" in table and found:  # a row with a recording is a token
         paths = as_text(table["path"])
         return {row: each for row, each in found.items() if each[0] == "path" or not paths.iloc[row]}

@@ -204,6 +204,8 @@ def make_report(comparison: Results, clips: Clips = "beside") -> reports.Report:
     )
     for name in ("summary", "scores", "speakers", "predictions", "tests", "prototypes"):
         page.data(name, getattr(comparison, name))
+    if len(comparison.cues):
+        page.data("cues", comparison.cues)
     commonest = np.bincount(trials.y).max() / len(trials.y)
     _add_gains(page, comparison)
     few = f" The best {MOST_DRAWN} results are drawn." if len(comparison.results) > MOST_DRAWN else ""

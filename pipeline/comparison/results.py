@@ -18,6 +18,7 @@ from ...runtime.options import Run
 from ...runtime.tables import beside
 from ...runtime.types import Codes, Floats
 from ..dataset import Dataset
+from ..explanation.cues import own_cue_effects
 from ..learners import predicted_columns
 from ..recipe import Recipe
 from .fitting import refit, refit_cost
@@ -132,6 +133,15 @@ class Results:
             tables.append(summary.assign(condition=heard.name, noise=heard.kind, snr=heard.snr))
         table = pd.concat(tables, ignore_index=True)[["condition", "noise", "snr", *self.summary.columns]]
         return table if self.listening.conditions else table[:0]
+
+    @cached_property
+    def cues(self) -> pd.DataFrame:
+        """The direction and size of each cue's difference between the classes, as `explain` gives them."""
+        return (
+            own_cue_effects(self.data, self.recipe, self.trials.design)
+            if self.recipe.cues
+            else pd.DataFrame()
+        )
 
     def token_probabilities(self, result: Result) -> Floats:
         """Each token's held-out probabilities, as the mean over the repeats."""

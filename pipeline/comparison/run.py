@@ -38,6 +38,8 @@ class Comparison(Results):
         Each result against chance, what each set adds to the baseline, and each difference.
     conditions, agreement, psychometric : DataFrame
         The scores in each condition of `test_in`, and the models beside the listeners' `responses`.
+    cues : DataFrame
+        The difference between the classes in each of the user's cues, with its interval.
     prototypes, skipped : DataFrame
         The tokens that each RVM kept, and those that could not be used.
     finding : str

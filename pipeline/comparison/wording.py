@@ -7,6 +7,7 @@ from ...evaluation.groups import group_codes
 from ...evaluation.statistics import ALPHA
 from ...evaluation.trials import Trials
 from ...runtime.wording import counted, joined, listing
+from ..explanation.cues import cue_sentence
 from .layout import subfolder_columns
 from .results import Results
 from .splits import word_column
@@ -93,9 +94,9 @@ def findings(found: Results) -> str:
         f"{task} better than chance: AUC {best['estimate']:.3f} ({_evidence(best, len(chance))}), "
         f"with {best['accuracy']:.1%} of tokens right."
     )
-    if gains := _gains(found):
-        return " ".join([*gains, text])
-    return f"{text} {_next_best(found, best, others[0])}" if others else text
+    gains = _gains(found)
+    rival = [_next_best(found, best, others[0])] if others and not gains else []
+    return " ".join([*gains, text, *rival, *([cue_sentence(found.cues)] if len(found.cues) else [])])
 
 
 def _speakers(found: Results) -> list[str]:

@@ -174,3 +174,9 @@ def test_the_true_probabilities_reach_the_ceiling():
 def test_drawn_answers_keep_the_proportions():
     drawn = drawn_answers(np.tile([14.0, 5, 1, 3], (4000, 1)), 5, 0)
     assert np.bincount(drawn.ravel()) / drawn.size == pytest.approx([0.7, 0.25, 0.05], abs=0.005)
+
+
+def test_the_finding_gives_a_cues_direction_and_size(continuum):
+    found = compare(continuum.assign(vot_ms=10 * continuum["vot"]), "label", **OPTIONS | {"cues": "vot_ms"})
+    assert "In “p”, compared with “b”, vot_ms is 40" in found.finding
+    assert found.cues["difference"].item() == pytest.approx(40, abs=1)

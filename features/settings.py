@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from ..auditory.defaults import LEVEL, N_CHANNELS
-from ..runtime.options import documented, listed, option
+from ..runtime.options import documented, option
 
 FLAT = 0.85
 """Resamplers and codecs leave a signal as it was up to this share of the frequency where they cut it off."""
@@ -61,18 +61,7 @@ class FeatureSettings:
         str,
         metavar="NAME|FOLDER",
     )
-    neural_layer: int = option(7, "The layer of that model whose states `wav2vec2` takes.")
-    keep_labels: tuple[str, ...] | None = option(
-        None,
-        "A label such as NA or ? that is a class, and not a missing value. May be repeated.",
-        list[str],
-        "--keep-label",
-        metavar="TEXT",
-        convert=lambda labels: listed(labels) or None,
-    )
-    keep_extremes: bool | None = option(
-        None, "Use cues that lie orders of magnitude from the rest.", bool, "--keep-extremes"
-    )
+    neural_layer: int = option(7, "The layer of that model whose states `wav2vec2` takes.", int, metavar="N")
 
     def __post_init__(self) -> None:
         from ..auditory.haircell import find_fibre

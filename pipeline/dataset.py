@@ -27,7 +27,6 @@ Source = StrPath | pd.DataFrame | Corpus | Extraction
 MOST_CLASSES = 500
 _WILD_REMEDY = "correct it, or give --keep-extremes to compare or train"
 _FILLED_IN = "n_segments", "segment_tier"  # settings that measuring fills in
-_OF_TABLES = "keep_labels", "keep_extremes"  # settings that play no part in measuring
 
 
 @dataclass(frozen=True)
@@ -86,11 +85,7 @@ class Dataset:
             return wanted
         held = self.extraction.settings
         for name, value in vars(wanted).items() if wanted else ():
-            if (
-                value != getattr(held, name)
-                and not (value is None and name in _FILLED_IN)
-                and name not in _OF_TABLES
-            ):
+            if value != getattr(held, name) and not (value is None and name in _FILLED_IN):
                 raise ValueError(
                     f"these features were extracted with other settings: {name} is {getattr(held, name)!r}, "
                     f"not {value!r}; extract them again, or pass the tokens instead"
@@ -111,12 +106,7 @@ class Dataset:
                 )
         speaker = None if speaker == label else speaker
         options = replace(options, cues=cues, context=context, normalise=normalise, speaker=speaker)
-        given = settings or FeatureSettings()
-        if given.keep_labels or given.keep_extremes:
-            settings = replace(given, **dict.fromkeys(_OF_TABLES))
-            settings = None if settings == FeatureSettings() else settings
-        recipe = Recipe.of(options, self.settled(settings), self.extraction.sets if self.extraction else {})
-        return replace(recipe, keep_labels=given.keep_labels or (), keep_extremes=bool(given.keep_extremes))
+        return Recipe.of(options, self.settled(settings), self.extraction.sets if self.extraction else {})
 
     def columns(self, features: str) -> list[str]:
         """The columns of a feature set, or of several joined by `+`. A transformer has none yet."""

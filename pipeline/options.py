@@ -49,6 +49,17 @@ class FeatureOptions:
     context: tuple[str, ...] = option(
         (), "The columns that a listener conditions on.", list[str], metavar="COL,COL", convert=listed
     )
+    keep_labels: tuple[str, ...] = option(
+        (),
+        "A label such as NA or ? that is a class, and not a missing value. May be repeated.",
+        list[str],
+        "--keep-label",
+        metavar="TEXT",
+        convert=listed,
+    )
+    keep_extremes: bool = option(
+        False, "Use cues that lie orders of magnitude from the rest.", bool, "--keep-extremes"
+    )
     normalise: str | None = option(
         None,
         "Turn features into z-scores within each value of this column, without labels.",

@@ -42,8 +42,6 @@ class Recipe(FeatureOptions):
     settings: FeatureSettings | None = None
     sets: Mapping[str, FeatureSet] = field(default_factory=dict)
     transformers: Mapping[str, BaseEstimator] = field(default_factory=dict)
-    keep_labels: tuple[str, ...] = ()
-    keep_extremes: bool = False
 
     @classmethod
     def of(
@@ -85,5 +83,4 @@ class Recipe(FeatureOptions):
         """The options and the settings as plain values."""
         options = {each.name: getattr(self, each.name) for each in fields(FeatureOptions)}
         plain = {name: list(value) if isinstance(value, tuple) else value for name, value in options.items()}
-        plain |= {"keep_labels": list(self.keep_labels), "keep_extremes": self.keep_extremes}
         return plain | {"settings": self.settings and asdict(self.settings)}

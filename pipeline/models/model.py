@@ -116,8 +116,7 @@ def _recipe(header: dict) -> Recipe:
         key: tuple(value) if isinstance(value, list) else value for key, value in header["recipe"].items()
     }
     settings = saved.pop("settings")
-    kept = {key: saved.pop(key) for key in ("keep_labels", "keep_extremes") if key in saved}
-    recipe = replace(Recipe.of(FeatureOptions(**saved), settings and FeatureSettings(**settings), {}), **kept)
+    recipe = Recipe.of(FeatureOptions(**saved), settings and FeatureSettings(**settings), {})
     for name, each in recipe.sets.items():
         # Format 1 is from when every set and ear had version 1.
         needed = (

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,6 +82,7 @@ VARIANTS = {
     "auditory": ("auditory", CLASSIFIERS["rvm"]),
     "mfcc": ("mfcc", CLASSIFIERS["rvm"]),
 }
+CEILING = "wav2vec2, with the SVM"  # in quiet alone, and only where the extra `neural` is installed
 IN_OTHER_CONDITIONS = [FULL, "on mel", "mfcc"]
 
 
@@ -183,7 +185,10 @@ def main(data: Path, names: list[str]) -> None:
                 [*OTHER_CONDITIONS.values()] if variant in IN_OTHER_CONDITIONS else []
             )
             outcomes[variant] = trial.run(features, classifier, conditions if table.in_noise else [])
-        quiet[name] = _column(trial, outcomes, [""])
+        ceiling = (
+            {CEILING: trial.run("wav2vec2", CLASSIFIERS["svm"], [])} if find_spec("transformers") else {}
+        )
+        quiet[name] = _column(trial, outcomes | ceiling, [""])
         if table.in_noise:
             noisy[name] = _column(trial, outcomes, TUNED_NOISES)
             for variant in IN_OTHER_CONDITIONS:

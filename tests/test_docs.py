@@ -36,7 +36,7 @@ def test_readme(tmp_path):
 
 
 def test_tutorial_and_the_pages_that_use_its_corpus(tmp_path):
-    for page in "tutorial", "features", "auditory", "extending":
+    for page in "tutorial", "features", "auditory", "extending", "sequence", "formants", "noise", "stimuli":
         follow(f"docs/{page}.md", tmp_path)
     summary = pd.read_csv(tmp_path / "results/summary.csv")
     assert len(summary) == 4

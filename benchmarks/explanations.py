@@ -132,7 +132,7 @@ def find_planted(speech: Path) -> Iterator[tuple[Plant, Explanation]]:
 
 
 def false_reports(found: Explanation, level: str | None, runs: int = RUNS) -> dict[str, float]:
-    """The share of runs that report a cue, a region or either, when labels are dealt to tokens or to `level`."""
+    """How often runs report a cue, a region or either, with labels dealt to tokens or to `level`."""
     description, reported = found.description, []
     units = renumber(description.groups[level]) if level else np.arange(len(description.y))
     for run in range(runs):

@@ -106,7 +106,7 @@ def cue_effects(
 ) -> pd.DataFrame:
     """A row for each cue and pair of classes. Each cue uses all the tokens that have it.
 
-    `p_corrected` is Bonferroni's, over all the rows, divided by the `share` of the error rate that they may spend.
+    `p_corrected` is Bonferroni's, over all the rows, which have a `share` of the error rate.
     """
     rows, pairs = [], class_pairs(y)
     for done, (first, second) in enumerate(pairs):

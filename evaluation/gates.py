@@ -52,7 +52,7 @@ def _wins(scores: Floats, mine: NDArray[np.bool_], strata: Codes, among: NDArray
 
 
 def gated_scores(y: Codes, probabilities: Floats, reached: Codes, strata: Codes) -> Scores:
-    """As `auc_scores`, with the `probabilities` of each gate, and the last gate that each trial has `reached`.
+    """As `auc_scores`, with each gate's `probabilities`, and the last gate that each trial has `reached`.
 
     A pair in which one trial has reached no gate, which is -1, is a tie.
     """

@@ -45,7 +45,7 @@ class Factor:
 
 
 def random_factors(second: NDArray[np.bool_], groups: Mapping[str, Codes]) -> list[Factor]:
-    """The groupings that are samples, largest first. A lone speaker is none, nor is one word for each class."""
+    """The groupings that are samples, largest first. A lone speaker is none, nor is one word a class."""
     factors, y = [], second.astype(np.intp)
     for name, given in groups.items():
         codes = renumber(given)
@@ -65,7 +65,7 @@ class Term(NamedTuple):
 
 
 def _variance_ratios(values: Floats, side: Floats, terms: Sequence[Term]) -> Floats:
-    """Maximise the restricted likelihood. The largest factor's equations are diagonal, so they are eliminated first."""
+    """Maximise the restricted likelihood. The largest factor's diagonal blocks are eliminated first."""
     count, measures = values.shape
     scaled = (values - values.mean(axis=0)) / np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1)
     large = [term.columns for term in terms if term.factor is terms[0].factor]

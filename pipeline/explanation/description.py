@@ -1,4 +1,4 @@
-"""What the tokens are like, with no model: each cue's difference, and the regions where the classes differ."""
+"""What the tokens are like, with no model: each cue's difference, and the regions that differ."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -104,7 +104,7 @@ def _measure(data: Dataset, design: Design, recipe: Recipe, run: Run) -> Audio:
 
 @dataclass(frozen=True)
 class Description:
-    """The measurements of all the labelled tokens, and the tests on them. With another `y`, only those change."""
+    """All the labelled tokens' measurements, and the tests on them. Another `y` changes only the tests."""
 
     tokens: pd.DataFrame
     y: Codes

@@ -1,7 +1,7 @@
 """One pass over the audio for what `explain` describes: cochleagram, rhythmogram, pitch and loudness."""
 
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,7 @@ _SIZES = {
 def _voice(octaves: Floats, start: float, end: float) -> list[float]:
     """The median pitch of the voiced frames in the token and in its thirds, or 0; then the voiced share."""
     edges, found = np.linspace(start, end, 4) * PITCH_RATE, []
-    for low, high in [(edges[0], edges[3]), *zip(edges[:-1], edges[1:], strict=True)]:
+    for low, high in [(edges[0], edges[3]), *pairwise(edges)]:
         first = min(max(round(low), 0), len(octaves) - 1)
         found.append(octaves[first : max(round(high), first + 1)])
     medians = [float(np.median(part[part > 0])) if part.any() else 0.0 for part in found]

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ...corpora.recordings import requests, token_times
+from ...corpora.recordings import requests, text_column, token_times
+from ...corpora.stops.columns import split_segments
 from ...corpora.stops.phones import Phones
 from ...corpora.stops.split import by_owner, owners
-from ...corpora.stops.symbols import Alphabet
+from ...corpora.stops.symbols import Alphabet, closed_by
 from ...features.catalogue import find_set
 from ...features.corpus import measure_tokens
 from ...features.settings import FeatureSettings
@@ -39,14 +40,16 @@ class Phone(NamedTuple):
     kind: str  # "vowel", "stop" (one that voicing may follow) or a blank
 
 
+def _is_vowel(label: str, alphabet: Alphabet) -> bool:
+    if alphabet.arpabet:
+        return bool(_ARPABET_VOWEL.fullmatch(label))
+    return unicodedata.normalize("NFD", label.lstrip("ˈˌ'\"%"))[:1] in set(_VOWELS)
+
+
 def _kind(phones: Phones, n: int) -> str:
-    label = phones[n].label
-    if phones.alphabet.arpabet:
-        vowel = bool(_ARPABET_VOWEL.fullmatch(label))
-    else:
-        vowel = unicodedata.normalize("NFD", label.lstrip("ˈˌ'\"%"))[:1] in set(_VOWELS)
-    stop = phones.alphabet.is_stop(label) and phones.voicing_may_follow(n)
-    return "vowel" if vowel else "stop" if stop else ""
+    if _is_vowel(phones[n].label, phones.alphabet):
+        return "vowel"
+    return "stop" if phones.alphabet.is_stop(phones[n].label) and phones.voicing_may_follow(n) else ""
 
 
 def token_phones(tokens: pd.DataFrame) -> list[list[Phone]]:
@@ -88,16 +91,20 @@ class Segments:
         return f"segment {n + 1} ({self.names[n]})" if self.names[n] else f"segment {n + 1}"
 
 
-def _segment_names(phones: list[list[Phone]], count: int) -> list[str]:
-    """Each segment's symbol or its kind, if nearly all the tokens agree on it, or else a blank."""
-    if not phones or any(len(own) != count for own in phones):
+def _segment_names(labels: list[list[str]], count: int) -> list[str]:
+    """Each segment's kind or its symbol, if nearly all the tokens agree on it, or else a blank."""
+    if not labels or any(len(own) != count for own in labels):
         return [""] * count
-    names = []
-    for column in zip(*phones, strict=True):
-        labels = Counter(phone.label for phone in column).most_common(1)[0]
-        kinds = Counter(phone.kind for phone in column).most_common(1)[0]
-        choices = (kinds, labels) if kinds[0] == "vowel" else (labels, kinds)
-        names.append(next((name for name, tokens in choices if tokens >= 0.9 * len(column)), ""))
+    alphabet = Alphabet.of({label for own in labels for label in own})
+    names, before = [], ""
+    for column in zip(*labels, strict=True):
+        kinds = Counter(
+            "closure" if closed_by(label) else "vowel" if _is_vowel(label, alphabet) else label
+            for label in column
+        )
+        name, tokens = kinds.most_common(1)[0]
+        before = "release" if before == "closure" else name if tokens >= 0.9 * len(column) else ""
+        names.append(before)
     return names
 
 
@@ -117,7 +124,13 @@ def shared_segments(
     shares = np.pad(seconds.cumsum(axis=1), ((0, 0), (1, 0))) / seconds.sum(axis=1, keepdims=True)
     filled = abs(seconds.sum(axis=1) / lengths - 1) < 0.2  # pauses would put the boundaries out of place
     shares[~filled] = shares[filled if filled.any() else has].mean(axis=0)
-    named = [] if settings.segment_tier else [phones[row] for row in np.flatnonzero(has)]
+    labels = [
+        text.split() if split else [phone.label for phone in own]
+        for text, split, own in zip(
+            text_column(tokens, "phones"), split_segments(tokens), phones, strict=True
+        )
+    ]
+    named = [] if settings.segment_tier else [labels[row] for row in np.flatnonzero(has)]
     return Segments(_segment_names(named, count), seconds, shares)
 
 
@@ -146,7 +159,7 @@ def vowel_cues(
     settings: FeatureSettings,
     run: Run,
 ) -> Cues:
-    """Of the first vowel, if most tokens have only one. Without an annotation, a short voiced token is a vowel."""
+    """Of the first vowel, if most tokens have only one. A short voiced token with no annotation is one."""
     vowels = [[phone[:2] for phone in own if phone.kind == "vowel"] for own in phones]
     spans = np.array([own[0] if own else _NOWHERE for own in vowels])
     bare = (

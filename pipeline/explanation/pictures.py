@@ -70,7 +70,7 @@ class Pictures:
         """What the levels are relative to, and the dB to add to each token for it.
 
         Bringing each recording to one level turns a boost in one band into a cut everywhere else, and not
-        doing so turns a louder recording into a boost everywhere. The reference is therefore the one that leaves
+        doing so turns a louder recording into a boost everywhere. So the reference is the one that leaves
         most unchanged between the classes: in the sound around the tokens, or without any, in the tokens.
         """
         heard, others = self.heard, np.arange(len(self.classes)) != self.y[0]

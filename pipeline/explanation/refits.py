@@ -106,7 +106,7 @@ class Model:
         return self if design.per else self.only(sample(y, MOST_REFITTED, design.seed))
 
     def with_values(self, sets: Sequence[FeatureSet], values: np.ndarray) -> "Model":
-        """With other values of some sets. One that is missing gets the median, which says nothing of the class."""
+        """With other values of some sets. One that is missing gets its column's median."""
         assert self.recipe.settings
         parts = {each.name: each.columns(self.recipe.settings) for each in sets}
         columns = [column for part in parts.values() for column in part]

@@ -49,8 +49,8 @@ def _printed_cues(cues: pd.DataFrame) -> pd.DataFrame:
     return printed.loc[:, (printed != "").any()]
 
 
-def _add_cues(page: reports.Report, found: Description, prefix: str = "") -> None:
-    page.data(f"{prefix}cues", found.cues).heading("Which cue, and how much")
+def _add_cues(page: reports.Report, found: Description) -> None:
+    page.data("cues", found.cues).heading("Which cue, and how much")
     if (pair := leading_pair(found)) is None:
         page.paragraph("No cue has enough tokens in two classes.")
         return
@@ -60,25 +60,25 @@ def _add_cues(page: reports.Report, found: Description, prefix: str = "") -> Non
     sizes = (printed["Difference"] + " (" + printed["95% interval"] + ")").tolist()
     everything = "all the cues and regions" if found.audio else "all the cues"
     caption = (
-        f"“{pair[1]}” minus “{pair[0]}”, with 95% intervals that allow for speakers and words. A filled point "
-        f"survives correction for {everything}."
+        f"“{pair[1]}” minus “{pair[0]}”, with 95% intervals that allow for speakers and words. A filled "
+        f"point survives correction for {everything}."
     )
-    page.figure(explanation.cue_figure(shown, sizes), caption, name=f"{prefix}cues")
+    page.figure(explanation.cue_figure(shown, sizes), caption, name="cues")
     table = _printed_cues(pd.concat([found.cues[own], found.cues[~own]]))
     caption = (
-        "Each cue's difference in its own unit. Speakers are those who differ in that direction, of those who have "
-        "both classes. The AUC is of the cue's raw values in that direction, over all speakers."
+        "Each cue's difference in its own unit. Speakers are those who differ in that direction, of those "
+        "who have both classes. The AUC is of the cue's raw values in that direction, over all speakers."
     )
-    page.table(table, caption, name=f"{prefix}cues", max_rows=max(int(own.sum()), 20))
+    page.table(table, caption, name="cues", max_rows=max(int(own.sum()), 20))
 
 
-def _add_pictures(page: reports.Report, found: Description, prefix: str = "") -> None:
+def _add_pictures(page: reports.Report, found: Description) -> None:
     pictures, pair = found.pictures, leading_pair(found)
     if pictures is None or pair is None:
         return
     from .hearing import WIDTHS
 
-    page.data(f"{prefix}regions", pictures.regions).heading("Where")
+    page.data("regions", pictures.regions).heading("Where")
     time = differences.Timeline(pictures.milliseconds, pictures.segments.boundaries, pictures.segments.names)
     scales = differences.cochlear_scale(pictures.centres), differences.rhythm_scale(WIDTHS)
     for first, second, difference, p, _ in pictures.contrasts:
@@ -96,50 +96,52 @@ def _add_pictures(page: reports.Report, found: Description, prefix: str = "") ->
         ]
         lines = " Vertical lines are segment boundaries, which are lined up." if len(time.names) > 1 else ""
         caption = (
-            "Each class's mean, and their difference with speakers and words allowed for. Outlined regions survive a "
-            f"cluster permutation test, corrected for the cues as well.{lines}"
+            "Each class's mean, and their difference with speakers and words allowed for. Outlined regions "
+            f"survive a cluster permutation test, corrected for the cues as well.{lines}"
         )
-        page.figure(differences.difference_figure(panels, pair, time), caption, name=f"{prefix}where")
+        page.figure(differences.difference_figure(panels, pair, time), caption, name="where")
     if len(pictures.regions):
         caption = (
-            "Regions of the cochleagram, each bounded where its difference falls to half of its peak. The test "
-            "shows that a region differs, and not exactly where it ends."
+            "Regions of the cochleagram, each bounded where its difference falls to half of its peak. The "
+            "test shows that a region differs, and not exactly where it ends."
         )
         table = pictures.regions[list(_REGION_HEADINGS)].rename(columns=_REGION_HEADINGS)
-        page.table(table, caption, name=f"{prefix}regions", formats={"By (dB)": ".1f"}, max_rows=20)
+        page.table(table, caption, name="regions", formats={"By (dB)": ".1f"}, max_rows=20)
     else:
         page.paragraph("No region of the cochleagram survives correction.")
     if len(found.classes) > 2:
         shown = sorted(set(pictures.y[pictures.heard.usable]))[:MOST_CLASSES]
         means = {found.classes[label]: pictures.mean(label)[pictures.cochleagram] for label in shown}
         caption = f"The mean cochleagrams of {len(shown)} classes."
-        page.figure(differences.class_figure(means, scales[0], time), caption, name=f"{prefix}classes")
+        page.figure(differences.class_figure(means, scales[0], time), caption, name="classes")
 
 
-def _add_gating(page: reports.Report, found: Findings, prefix: str = "") -> None:
+def _add_gating(page: reports.Report, found: Findings) -> None:
     if (gates := found.gates) is None:
         return
     caption = (
-        f"Gating, with {gates.model.classifier.title} on {gates.model.features}, and 95% intervals. Two tokens "
-        "are always compared after the same time, at which neither is past the share. The dashed line is chance."
+        f"Gating, with {gates.model.classifier.title} on {gates.model.features}, and 95% intervals. Two "
+        "tokens are always compared after the same time, at which neither is past the share. The dashed "
+        "line is chance."
     )
-    page.data(f"{prefix}gating", gates.table).heading("When")
-    page.figure(explanation.gating_figure(gates.table), caption, name=f"{prefix}gating")
+    page.data("gating", gates.table).heading("When")
+    page.figure(explanation.gating_figure(gates.table), caption, name="gating")
 
 
-def add_main_figures(page: reports.Report, found: Findings, prefix: str = "") -> None:
-    """Add the sections on which cue, where and when. Their files are PREFIX + cues, regions, where and gating."""
-    _add_cues(page, found.description, prefix)
-    _add_pictures(page, found.description, prefix)
-    _add_gating(page, found, prefix)
+def add_main_figures(page: reports.Report, found: Findings) -> None:
+    """Add the sections on which cue, where and when."""
+    _add_cues(page, found.description)
+    _add_pictures(page, found.description)
+    _add_gating(page, found)
 
 
 def _add_model(page: reports.Report, found: Findings) -> None:
     page.data("importance", found.importance).data("learning", found.learning)
     if len(losses := found.importance):
         caption = (
-            f"The held-out AUC that {model_name(found)} loses when it is trained and tested without each thing, with "
-            "95% intervals. What the rest can make up for costs nothing, even if it tells the classes apart alone."
+            f"The held-out AUC that {model_name(found)} loses when it is trained and tested without each "
+            "thing, with 95% intervals. What the rest can make up for costs nothing, even if it tells the "
+            "classes apart alone."
         )
         shown = losses.sort_values("auc_lost", ascending=False).groupby("kind").head(MOST_CUES).sort_index()
         page.heading("What the model uses").figure(
@@ -150,8 +152,8 @@ def _add_model(page: reports.Report, found: Findings) -> None:
         page.table(table, "The same, in figures.", name="importance", formats={"AUC lost": "z.3f"})
     if len(found.learning):
         caption = (
-            "Learning curves on the same test folds, with 95% intervals. Fewer speakers or words also mean fewer "
-            "tokens. A curve that is still rising at its end suggests that more would help."
+            "Learning curves on the same test folds, with 95% intervals. Fewer speakers or words also mean "
+            "fewer tokens. A curve that is still rising at its end suggests that more would help."
         )
         page.heading("How much data").figure(
             explanation.learning_figure(found.learning), caption, name="learning"

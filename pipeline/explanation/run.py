@@ -43,7 +43,7 @@ class Explanation(Findings):
         Each cue's `difference` in its `unit`, the `second` class minus the `first`, and whether it `survives`
         correction for all the cues and regions.
     regions : DataFrame
-        Where the cochleagrams differ: from `start` to `end`, as shares of the token, and `low_hz` to `high_hz`.
+        Where the cochleagrams differ: `start` to `end`, as shares of the token, and `low_hz` to `high_hz`.
     gating : DataFrame
         The held-out `auc` once a share of the token is `heard`.
     importance : DataFrame

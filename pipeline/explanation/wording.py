@@ -19,10 +19,10 @@ _ALIKE = 0.7  # a cue that is correlated so highly with one that is named adds l
 
 _REFERENCES = {
     "presented": "Levels are those at which the ear hears them, with every recording's speech at one level.",
-    "recorded": "Levels are as recorded, since bringing each recording to one level would have made the classes "
-    "differ in more places.",
-    "matched": "The tokens have no surroundings to judge their level by, so the classes' pictures were matched in "
-    "their median level.",
+    "recorded": "Levels are as recorded, since bringing each recording to one level would have made the "
+    "classes differ in more places.",
+    "matched": "The tokens have no surroundings to judge their level by, so the classes' pictures were "
+    "matched in their median level.",
     "calibrated": "Levels are the true ones, from the calibration.",
 }
 
@@ -74,11 +74,12 @@ def differences(found: Description) -> str:
     differing = [*rows[["first", "second"]].to_numpy(), *regions[["stronger_in", "weaker_in"]].to_numpy()]
     counts = [f"{cue} ({count})" for cue, count in rows["cue"].value_counts().head(_MOST_CUES).items()]
     most = f", most often in {joined(counts)}" if counts else ""
-    return f"{text} That is the clearest of the {len(set(map(frozenset, differing)))} pairs, of {pairs}, that differ{most}."
+    count = len(set(map(frozenset, differing)))
+    return f"{text} That is the clearest pair; {count} of the {pairs} pairs differ{most}."
 
 
 def _when(gating: pd.DataFrame, in_context: bool) -> str:
-    """The first gate from which on every interval lies above chance. Testing from the end needs no correction."""
+    """The first gate from which on all lie above chance. Testing back from the end needs no correction."""
     told = gating[(gating["ci_low"] > 0.5)[::-1].cummin()[::-1]]
     if told.empty:
         return ""
@@ -97,10 +98,11 @@ def finding(found: Findings) -> str:
     row, held = found.comparison.summary.iloc[found.best], found.model.trials.design.hold_out
     tested = f"With {joined(held)} held out" if held else "On held-out tokens"
     score = f"AUC {row['auc']:.2f} ({row['auc_low']:.2f} to {row['auc_high']:.2f})"
-    if row["p"] >= ALPHA:
-        return f"{differences(found.description)} {tested}, {model_name(found)} is not shown to beat chance: {score}."
-    when = _when(found.gating, found.gates.in_context) if found.gates else ""
-    return f"{differences(found.description)}{when} {tested}, {model_name(found)} has {score}."
+    text, shown = differences(found.description), row["p"] < ALPHA
+    if shown and found.gates:
+        text += _when(found.gating, found.gates.in_context)
+    verb = "has" if shown else "is not shown to beat chance:"
+    return f"{text} {tested}, {model_name(found)} {verb} {score}."
 
 
 def _few_groups(found: Description) -> list[str]:
@@ -139,9 +141,7 @@ def caveats(found: Findings) -> list[str]:
         notes.append(f"{what} from a random {MOST_REFITTED} tokens, with the classes as even as they allow.")
     if found.gates and found.gates.model.features != found.model.features:
         gated = found.gates.model
-        notes.append(
-            f"Only what is measured from the sound can be gated: {gated.classifier.title} on {gated.features}."
-        )
+        notes.append(f"Only sound can be gated, so gating used {gated.classifier.title} on {gated.features}.")
     return list(dict.fromkeys(notes))
 
 
@@ -152,9 +152,9 @@ def methods(found: Findings) -> list[str]:
         name for name, codes in description.groups.items() if 0 < renumber(codes).max() < len(codes) - 1
     ]
     estimate = (
-        f"Each cue's difference was estimated by a linear mixed model (REML) with random intercepts for "
-        f"{joined(groups)}, and uncorrelated random slopes where {FEWEST_FOR_SLOPES} or more of them had both "
-        "classes; intervals use Satterthwaite's degrees of freedom."
+        "Each cue's difference was estimated by a linear mixed model (REML) with random intercepts for "
+        f"{joined(groups)}, and uncorrelated random slopes where {FEWEST_FOR_SLOPES} or more of them had "
+        "both classes; intervals use Satterthwaite's degrees of freedom."
         if groups
         else "Each cue's difference was tested by a t test."
     )
@@ -165,19 +165,22 @@ def methods(found: Findings) -> list[str]:
         levels = dict.fromkeys(name for each in pictures.contrasts for name in each.levels) or ["token"]
         aligned = " with their segment boundaries lined up" if len(pictures.segments.names) > 1 else ""
         paragraphs += [
-            f"The cochleagram is the level in {len(pictures.centres)} gammatone channels, ahead of the hair cells, "
-            f"and the rhythmogram is their summed nerve rate, smoothed. Tokens were stretched to one duration{aligned}. "
-            f"{_REFERENCES[pictures.reference]} Cells with p < {FORMING:g} formed clusters, whose mass was tested by "
-            f"{PERMUTATIONS} permutations at the level of the {joined(levels)}. The cues and the regions each had half "
-            "of the 5% error rate.",
-            "For gating, the sound was cut at fixed times from the token's start before any analysis, with the "
-            "preceding context where the model had it. For each share, the model was trained anew on the training "
-            "tokens' last gates within that share. Test tokens of different classes and a similar rank in length "
-            "were compared in pairs, at the last gate at which neither was past the share.",
+            f"The cochleagram is the level in {len(pictures.centres)} gammatone channels, ahead of the hair "
+            "cells, and the rhythmogram is their summed nerve rate, smoothed. Tokens were stretched to one "
+            f"duration{aligned}. {_REFERENCES[pictures.reference]} Cells with p < {FORMING:g} formed "
+            f"clusters, whose mass (the sum of each z's cubed excess) was tested by {PERMUTATIONS} "
+            f"permutations at the level of the {joined(levels)}. The cues and the regions each had half of "
+            "the 5% error rate.",
+            "For gating, the sound was cut at fixed times from the token's start before any analysis, with "
+            "the preceding context where the model had it. For each share, the model was trained anew on "
+            "the training tokens' last gates within that share. Test tokens of different classes and a "
+            "similar rank in length were compared in pairs, at the last gate at which neither was past the "
+            "share.",
         ]
     paragraphs.append(
-        f"The model was {model_name(found)}. {found.model.classifier.description} It was cross-validated again "
-        f"without each group of features{', each band and each part of the token' if pictures else ''}, and with "
-        "less training data. The intervals of these scores are not corrected for their number."
+        f"The model was {model_name(found)}. {found.model.classifier.description} It was cross-validated "
+        "again without each group of "
+        f"features{', each band and each part of the token' if pictures else ''}, and with less training "
+        "data. The intervals of these scores are not corrected for their number."
     )
     return paragraphs

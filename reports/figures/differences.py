@@ -15,6 +15,7 @@ from .canvas import add_legend, new_figure, styled
 
 _INK = "#111111"
 _FINE = 8  # points in a cell, so that an outline follows the cells' edges
+_SHORT = {"vowel": "V", "closure": "cl.", "release": "rel."}
 _OUTLINES = {1: "solid", -1: "dashed"}
 
 
@@ -77,8 +78,7 @@ def _draw(
 
 def _name_segments(axes: Axes, time: Timeline) -> None:
     for name, start, end in zip(time.names, time.boundaries[:-1], time.boundaries[1:], strict=True):
-        text = printable(name, 8)
-        text = "V" if text == "vowel" and end - start < 0.22 else text
+        text = printable(_SHORT.get(name, name) if end - start < 0.25 else name, 8)
         axes.text((start + end) / 2, 1.01, text, transform=axes.transAxes, ha="center", va="bottom", size=7)
 
 

@@ -31,7 +31,7 @@ def _forest(axes: Axes, names: Sequence[str], values: np.ndarray, filled: np.nda
 
 @styled()
 def cue_figure(cues: pd.DataFrame, sizes: Sequence[str]) -> Figure:
-    """One pair's rows of cues.csv on one scale, each with its size in words. Those that survive are filled."""
+    """One pair's rows of cues.csv on one scale, each with its size in words. Survivors are filled."""
     figure, axes = new_figure(height=0.8 + 0.21 * len(cues))
     spread = cues[["sd"]].to_numpy(float)
     values = cues[["difference", "ci_low", "ci_high"]].to_numpy(float) / np.where(spread > 0, spread, np.nan)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from cochlearn.evaluation.clusters import compare_pictures, find_regions
 from scipy.ndimage import gaussian_filter
+
+from cochlearn.evaluation.clusters import compare_pictures, find_regions
 
 SPEAKERS, WORDS = np.divmod(np.arange(12 * 16), 16)
 GROUPS = {"speaker": SPEAKERS, "word": WORDS}

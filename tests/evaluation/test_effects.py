@@ -3,9 +3,10 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from cochlearn.evaluation.effects import class_effect, class_pairs, cue_effects
 from scipy import stats
 from sklearn.metrics import roc_auc_score
+
+from cochlearn.evaluation.effects import class_effect, class_pairs, cue_effects
 
 
 def crossed(seed, level, *, effect=0.0, slope=0.0, speakers=12, words=12):

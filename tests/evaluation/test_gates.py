@@ -2,6 +2,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+
 from cochlearn.evaluation.gates import by_length, gate_times, gated_scores
 from cochlearn.evaluation.scores import auc_scores
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+
 from cochlearn.benchmarks.explanations import Token, band, false_reports, longer_last_segment
 from cochlearn.corpora import Interval, Tier, write_textgrid
 from cochlearn.features import FeatureSettings, find_set
@@ -114,7 +115,14 @@ def test_the_report(longer, tmp_path, browser_tab):
     for name in ("cues", "where", "gating", "importance", "learning"):
         assert (tmp_path / f"{name}.pdf").read_bytes().startswith(b"%PDF")
     assert "Frequency (Hz)" in (tmp_path / "where.svg").read_text()
-    assert list(pd.read_csv(tmp_path / "regions.csv"))[:6] == "start end low_hz high_hz stronger_in p".split()
+    assert list(pd.read_csv(tmp_path / "regions.csv"))[:6] == [
+        "start",
+        "end",
+        "low_hz",
+        "high_hz",
+        "stronger_in",
+        "p",
+    ]
     assert len(pd.read_csv(tmp_path / "measures.csv")) == 80
     tab = browser_tab(tmp_path / "report.html")
     assert tab.inner_text(".lead") == longer.finding
@@ -141,7 +149,7 @@ def test_a_table_of_cues_with_several_classes_and_gaps():
     ]
     assert survivors["difference"].tolist() == pytest.approx([50, 50], abs=3)
     assert survivors["tokens"].tolist() == [160, 160] and len(found.skipped) == 48
-    assert "2 pairs, of 3" in found.finding
+    assert "2 of the 3 pairs" in found.finding
     assert found.regions.empty and found.gating.empty
     lost = found.importance.set_index("without")["auc_lost"]
     assert lost["vot_ms"] > 0.2 > abs(lost["f0"])

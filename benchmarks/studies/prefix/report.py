@@ -6,6 +6,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ....corpora.stops.columns import SPLIT_MS
+from ....pipeline import Explanation
+from ....pipeline.explanation.report import add_main_figures
 from ....reports import Report, intervals
 from ....reports.summary import printed_summary
 from .figures import draw_figures, ear_view, examples
@@ -144,7 +146,7 @@ def _add_methods(report: Report, study: Study) -> None:
     )
 
 
-def make_report(study: Study) -> Report:
+def make_report(study: Study, explanation: Explanation) -> Report:
     """The page, with every table and figure. The recordings must still be there."""
     notice = " ".join(filter(None, [SYNTHETIC if study.synthetic else None, study.shortfall()]))
     corpus = "a synthetic corpus" if study.synthetic else study.source.name
@@ -169,6 +171,10 @@ def make_report(study: Study) -> Report:
             name = None if study.generated else f"clip{number:02}"
             report.audio(view.waveform, view.fs, view.title or "", name=name)
     _add_simulations(report, study, figures)
+    report.heading("What carries the distinction").paragraph(
+        f"This goes beyond the paper, and is what `cochlearn explain` finds. {explanation.finding}"
+    )
+    add_main_figures(report, explanation)
     _add_corpus(report, study)
     _add_methods(report, study)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from ....classifiers.rvm.estimator import PAPER_RVM
 from ....corpora import Selection, synthetic_prefix
 from ....features import FeatureSettings
-from ....pipeline import Comparison, Extraction, compare, extract_features
+from ....pipeline import Comparison, Explanation, Extraction, compare, explain, extract_features
 from ....reports.files import check_report
 from ....runtime import StrPath
 from ....runtime.options import Run, takes_options
@@ -61,6 +61,13 @@ def simulate(found: Extraction, seed: int, run: Run) -> dict[str, list[Compariso
     }
 
 
+def explain_prefixes(found: Extraction, seed: int, run: Run) -> Explanation:
+    """The cues and regions, and gating with the RVM on the smooth sketch, for new words if possible."""
+    designs = _designs(found)
+    hold_out = designs.get(NEW_WORDS, designs[POOLED])[2]
+    return explain(found, "label", features="sketch", hold_out=hold_out, folds=FOLDS, seed=seed, run=run)
+
+
 @takes_options
 def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run: Run) -> str:
     """Run the study, and write its tables, figures and report.html.
@@ -79,9 +86,9 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
     """
     check_report(
         output,
-        tables=["findings", "summary"],
-        data=["tests", "scores", "speakers", "predictions", "segments"],
-        figures=[f"figure{number}" for number in range(1, 6)],
+        tables=["findings", "summary", "cues", "regions"],
+        data=["tests", "scores", "speakers", "predictions", "segments", "gating"],
+        figures=[*(f"figure{number}" for number in range(1, 6)), "cues", "where", "gating"],
         pdf=setup.pdf,
         inputs=[setup.data] if setup.data else [],
     )
@@ -93,10 +100,11 @@ def run(output: StrPath, setup: Setup, columns: Named, selection: Selection, run
         found = extract_features(corpus, sets, FeatureSettings(isolated=True), **vars(run))
         try:
             comparisons = simulate(found, seed, run)
+            explanation = explain_prefixes(found, seed, run)
         except ValueError as error:
             raise ValueError(str(error).replace("the token table", str(source), 1)) from error
         study = Study(Path(source).absolute(), data is None, found, comparisons)
-        report = make_report(study)
+        report = make_report(study, explanation)
     origin = {"source": study.source if data else "synthetic", "selection": selection.given}
     settings = {name: [each.settings | origin for each in pair] for name, pair in comparisons.items()}
     finish(report, output, setup, replace(corpus, skipped=found.skipped), **settings)

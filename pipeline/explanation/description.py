@@ -61,7 +61,7 @@ def _measure(data: Dataset, design: Design, recipe: Recipe, run: Run) -> Audio:
     # A table of cues need not load the ear.
     from ...features.survey import survey_tokens
     from .hearing import hear
-    from .phones import shared_segments, stop_cues, token_phones, vowel_cues
+    from .phones import name_stops, shared_segments, stop_cues, token_phones, vowel_cues
 
     notes, everyone, run = [], data.tokens.index, replace(run, keep_going=True)
     if len(everyone) > MOST_HEARD:
@@ -94,11 +94,14 @@ def _measure(data: Dataset, design: Design, recipe: Recipe, run: Run) -> Audio:
     for third, values in zip(_THIRDS, heard.semitones[:, 1:].T, strict=True):
         cues[f"pitch in the {third} third", "semitones"] = values
     cues["pitch rise", "semitones"] = heard.semitones[:, 3] - heard.semitones[:, 1]
-    cues["voicing", "%"] = 100 * heard.voiced
+    cues["voiced share", "%"] = 100 * heard.voiced
     cues |= vowel_cues(tokens, phones, y, heard, settings, run)
     if "vowel" in segments.names:
         cues.pop(("vowel duration", "ms"), None)
-    cues |= stop_cues(tokens, phones, data.values[design.label], y, heard, settings, run)
+    asked = any(each.measure is find_set("stops").measure for each in recipe.sets.values())
+    cues |= stop_cues(
+        tokens, phones, asked or name_stops(data.classes(design.label)), y, heard, settings, run
+    )
     return Audio(everyone.get_indexer(tokens.index), settings, heard, segments, cues, (*data.notes, *notes))
 
 

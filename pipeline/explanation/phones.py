@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ...corpora.recordings import requests, text_column, token_times
-from ...corpora.stops.columns import split_segments
+from ...corpora.stops.columns import SPLIT_MS, split_segments
 from ...corpora.stops.phones import Phones
 from ...corpora.stops.split import by_owner, owners
 from ...corpora.stops.symbols import Alphabet, closed_by
@@ -139,7 +139,7 @@ def _measured_at(
 ) -> pd.DataFrame:
     """A built-in set on a part of each token, in its recording. NaN stands where there is no value."""
     has = np.isfinite(spans).all(axis=1)
-    parts = tokens[has].assign(start=spans[has, 0], end=spans[has, 1])
+    parts = tokens[has].drop(columns=SPLIT_MS, errors="ignore").assign(start=spans[has, 0], end=spans[has, 1])
     settings = replace(settings, isolated=False, trim=False, margin=None)
     table, reasons, _ = measure_tokens(parts, [find_set(name)], settings, run)
     return table[reasons == ""].rename(columns=lambda column: column.partition(".")[2]).reindex(tokens.index)
@@ -178,27 +178,31 @@ def vowel_cues(
     return cues
 
 
+def name_stops(classes: list[str]) -> bool:
+    return all(map(Alphabet.of(classes).is_stop, classes))
+
+
 def stop_cues(
     tokens: pd.DataFrame,
     phones: list[list[Phone]],
-    labels: pd.Series,
+    are_stops: bool,
     y: Codes,
     heard: Heard,
     settings: FeatureSettings,
     run: Run,
 ) -> Cues:
-    """Of a stop that begins or ends the token. Without an annotation, the labels must be stops."""
-    alphabet, places = Alphabet.of(labels.unique()), {}
+    """Of a stop that begins or ends the token. Without an annotation, only if they all `are_stops`."""
+    places = {}
     last = np.array([own[-1][:2] if own and own[-1].kind == "stop" else _NOWHERE for own in phones])
     first = np.array([own[0][:2] if len(own) > 1 and own[0].kind == "stop" else _NOWHERE for own in phones])
-    bare = np.array([not own for own in phones]) & all(map(alphabet.is_stop, labels.unique()))
+    bare = np.array([not own for own in phones]) & are_stops
     last[bare] = _own_spans(tokens, heard)[bare]
     for place, spans in {"first": first, "last": last}.items():
         if applies(np.isfinite(spans[:, 0]), y):
             places[place] = _measured_at("stops", tokens, spans, settings, run)
     cues: Cues = {}
     for place, found in places.items():
-        which = f" of the {place} stop" if len(places) > 1 else ""
+        which = f" ({place} phone)" if applies([len(own) > 1 for own in phones], y) else ""
         if applies(found["vot_ms"].notna(), y):
             cues[f"VOT{which}", "ms"] = found["vot_ms"].to_numpy()
             if not bare.any():  # a clip starts wherever it was cut

@@ -99,6 +99,7 @@ def _add_pictures(page: reports.Report, found: Description) -> None:
             "Each class's mean, and their difference with speakers and words allowed for. Outlined regions "
             f"survive a cluster permutation test, corrected for the cues as well.{lines}"
         )
+        caption += " The rhythmogram passes the hair cells, whose adaptation can carry a difference onward."
         page.figure(differences.difference_figure(panels, pair, time), caption, name="where")
     if len(pictures.regions):
         caption = (

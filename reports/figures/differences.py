@@ -82,9 +82,9 @@ def _name_segments(axes: Axes, time: Timeline) -> None:
         axes.text((start + end) / 2, 1.01, text, transform=axes.transAxes, ha="center", va="bottom", size=7)
 
 
-def _bar(image: AxesImage, axes: Axes | list[Axes], unit: str) -> None:
+def _bar(image: AxesImage, axes: Axes | list[Axes], unit: str, aspect: float = 18) -> None:
     assert image.figure
-    bar = image.figure.colorbar(image, ax=axes, ticks=MaxNLocator(4), fraction=0.08, pad=0.02, aspect=18)
+    bar = image.figure.colorbar(image, ax=axes, ticks=MaxNLocator(4), fraction=0.08, pad=0.02, aspect=aspect)
     bar.set_label(unit, fontsize=7.5)
     bar.ax.tick_params(labelsize=7, length=2)
     bar.ax.spines[:].set_visible(False)
@@ -145,7 +145,7 @@ def class_figure(means: dict[str, np.ndarray], scale: Scale, time: Timeline) -> 
         axes.set_title(printable(name, 20), pad=3)
     for axes in grid.flat[len(means) :]:
         axes.set_visible(False)
-    _bar(images[0], list(grid.flat), scale.unit)
+    _bar(images[0], list(grid.flat), scale.unit, 14 * rows)
     figure.supxlabel("Time in a token of mean duration (ms)")
     figure.supylabel(scale.label)
     return figure

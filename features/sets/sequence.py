@@ -8,7 +8,7 @@ from ...auditory.ears import adaptive
 from ...auditory.periodicity import PITCH_RATE
 from ...auditory.response import FRAME_RATE
 from ...classifiers.sequences.layout import Layout, Part
-from ...runtime.types import Floats, Singles
+from ...runtime.types import Floats
 from ..catalogue import FeatureSet
 from ..contours import trim
 from ..frames import divide, numbered, part_means
@@ -79,7 +79,7 @@ def _spectral(levels: np.ndarray, pitch: Floats) -> list[np.ndarray]:
     return [_by_track(levels), shape(levels, pitch), hiss(levels)]
 
 
-def _flanks(broad: Singles, spans: Floats) -> Floats:
+def _flanks(broad: np.ndarray, spans: Floats) -> Floats:
     before = part_means(broad, (spans[:, :1] - _FLANK[::-1]) * FRAME_RATE)[:, ::-1]
     after = part_means(broad, (spans[:, 1:] + _FLANK) * FRAME_RATE)
     return np.concatenate([before, after], axis=1).reshape(len(spans), -1)
@@ -129,7 +129,7 @@ def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
 LAYOUT = Layout(tuple(PARTS.values()), vary)
 SET = FeatureSet(
     "sequence",
-    f"{FRAMES} frames of band levels and pitch, with duration, beat, voice quality and up to 0.3 s of context",
+    f"{FRAMES} frames of band levels and pitch, with duration, beat, voice and up to 0.3 s of context",
     lambda settings: list(_NAMES),
     sequence,
     version=1,

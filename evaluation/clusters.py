@@ -76,7 +76,7 @@ def _scores(whole: MixedModel, values: Floats, level: Factor, rng: np.random.Gen
         draws[1:] = rng.permuted(draws[1:], axis=1)
     else:
         parts = level.indicator(model.contrast).T @ residuals
-        draws = rng.choice(np.float32([-1, 1]), (1 + PERMUTATIONS, level.size))
+        draws = rng.choice([-1.0, 1.0], (1 + PERMUTATIONS, level.size))
         draws[0] = 1
     size = np.linalg.norm(parts, axis=0)
     scores = draws.astype(np.float32) @ (parts / np.where(size > 1e-9, size, np.inf)).astype(np.float32)

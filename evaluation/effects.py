@@ -111,7 +111,7 @@ def cue_effects(
     rows, pairs = [], class_pairs(y)
     for done, (first, second) in enumerate(pairs):
         progress("Estimating differences", done, len(pairs))
-        for cue in cues:
+        for cue in map(str, cues):
             values = cues[cue].to_numpy(dtype=float)
             used = np.isfinite(values) & np.isin(y, (first, second))
             later = y[used] == second

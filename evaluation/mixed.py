@@ -100,7 +100,7 @@ class MixedModel:
     """The covariance of tokens that share speakers or words, in units of the residual variance."""
 
     def __init__(self, second: NDArray[np.bool_], terms: Sequence[Term]) -> None:
-        self.second, self.terms, side = second, terms, second - 0.5
+        self.second, self.terms, side = second, terms, np.where(second, 0.5, -0.5)
         self.factors = [term.factor for term in terms if not term.is_slope]
         if terms:
             self._random: Any = sparse.hstack([term.columns for term in terms], format="csr")
@@ -117,7 +117,7 @@ class MixedModel:
     @classmethod
     def fit(cls, values: Floats, second: NDArray[np.bool_], groups: Mapping[str, Codes]) -> "MixedModel":
         """`values` has a column for each measure. They share one set of variance ratios."""
-        side, terms = second - 0.5, []
+        side, terms = np.where(second, 0.5, -0.5), []
         for factor in random_factors(second, groups):
             terms.append(Term(factor, False, factor.indicator()))
             if factor.paired >= FEWEST_FOR_SLOPES:

@@ -122,7 +122,7 @@ class Pictures:
         edges = np.array(
             [np.interp(shares, self.segments.boundaries, own) for own in self.segments.shares[usable]]
         )
-        edges = FRAMES * (edges + np.arange(len(edges))[:, None])
+        edges = FRAMES * (edges + np.arange(len(edges), dtype=float)[:, None])
         track = np.ascontiguousarray(rows.swapaxes(1, 2), np.float32).reshape(-1, rows.shape[1])
         return part_means(track, edges).swapaxes(1, 2).astype(np.float32)
 

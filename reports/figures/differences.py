@@ -1,7 +1,7 @@
 """The classes' mean cochleagrams and rhythmograms, and their difference with its regions outlined."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,7 @@ from .canvas import add_legend, new_figure, styled
 _INK = "#111111"
 _FINE = 8  # points in a cell, so that an outline follows the cells' edges
 _SHORT = {"vowel": "V", "closure": "cl.", "release": "rel."}
-_OUTLINES = {1: "solid", -1: "dashed"}
+_OUTLINES: dict[int, Literal["solid", "dashed"]] = {1: "solid", -1: "dashed"}
 
 
 class Scale(NamedTuple):

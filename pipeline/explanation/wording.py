@@ -134,7 +134,8 @@ def caveats(found: Findings) -> list[str]:
         notes.append(f"Of {len(comparison.results)} results, the best is explained: {model_name(found)}.")
     if len(description.classes) > MOST_PAIRED:
         notes.append(f"With over {MOST_PAIRED} classes, each is set against the commonest only.")
-    if extra := len(description.tokens) - len(comparison.data.tokens):
+    measured = int(description.measures[0].notna().any(axis=1).sum())
+    if (extra := measured - len(comparison.data.tokens)) > 0:
         notes.append(f"The cues also draw on {counted(extra, 'token')} that the model could not use.")
     if len(comparison.data.tokens) > MOST_REFITTED and not comparison.trials.design.per:
         what = "Gating and what the model uses are" if description.audio else "What the model uses is"

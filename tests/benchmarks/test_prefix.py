@@ -69,7 +69,8 @@ def test_the_report_says_what_it_rests_on(study):
     assert "folds share words" in html
     papers = "7.31 34.42 11.94 0.02 12.27 54.49 0.053 0.0018"
     assert all(f">{value}<" in html for value in papers.split())
-    assert len(list(study.glob("figure[1-5].p[nd][gf]"))) == 2 * html.count("<img") == 10
+    assert len(list(study.glob("*.p[nd][gf]"))) == 2 * html.count("<img") == 16
+    assert {"figure5.pdf", "cues.pdf", "where.pdf", "gating.pdf"} <= {file.name for file in study.iterdir()}
     assert all("synthetic" in file.read_text(encoding="utf-8") for file in study.glob("*.[mt][de]*"))
 
 

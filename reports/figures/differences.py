@@ -1,7 +1,7 @@
 """The classes' mean cochleagrams and rhythmograms, and their difference with its regions outlined."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +15,8 @@ from .canvas import add_legend, new_figure, styled
 
 _INK = "#111111"
 _FINE = 8  # points in a cell, so that an outline follows the cells' edges
-_OUTLINES = {1: "solid", -1: "dashed"}
+_SHORT = {"vowel": "V", "closure": "cl.", "release": "rel."}
+_OUTLINES: dict[int, Literal["solid", "dashed"]] = {1: "solid", -1: "dashed"}
 
 
 class Scale(NamedTuple):
@@ -77,14 +78,13 @@ def _draw(
 
 def _name_segments(axes: Axes, time: Timeline) -> None:
     for name, start, end in zip(time.names, time.boundaries[:-1], time.boundaries[1:], strict=True):
-        text = printable(name, 8)
-        text = "V" if text == "vowel" and end - start < 0.22 else text
+        text = printable(_SHORT.get(name, name) if end - start < 0.25 else name, 8)
         axes.text((start + end) / 2, 1.01, text, transform=axes.transAxes, ha="center", va="bottom", size=7)
 
 
-def _bar(image: AxesImage, axes: Axes | list[Axes], unit: str) -> None:
+def _bar(image: AxesImage, axes: Axes | list[Axes], unit: str, aspect: float = 18) -> None:
     assert image.figure
-    bar = image.figure.colorbar(image, ax=axes, ticks=MaxNLocator(4), fraction=0.08, pad=0.02, aspect=18)
+    bar = image.figure.colorbar(image, ax=axes, ticks=MaxNLocator(4), fraction=0.08, pad=0.02, aspect=aspect)
     bar.set_label(unit, fontsize=7.5)
     bar.ax.tick_params(labelsize=7, length=2)
     bar.ax.spines[:].set_visible(False)
@@ -145,7 +145,7 @@ def class_figure(means: dict[str, np.ndarray], scale: Scale, time: Timeline) -> 
         axes.set_title(printable(name, 20), pad=3)
     for axes in grid.flat[len(means) :]:
         axes.set_visible(False)
-    _bar(images[0], list(grid.flat), scale.unit)
+    _bar(images[0], list(grid.flat), scale.unit, 14 * rows)
     figure.supxlabel("Time in a token of mean duration (ms)")
     figure.supylabel(scale.label)
     return figure

@@ -17,8 +17,8 @@ from ...evaluation.trials import Result, Trials
 from ...runtime.options import Run
 from ...runtime.tables import beside
 from ...runtime.types import Codes, Floats
+from ..cues import own_cue_effects
 from ..dataset import Dataset
-from ..explanation.cues import own_cue_effects
 from ..learners import predicted_columns
 from ..recipe import Recipe
 from .fitting import refit, refit_cost

@@ -7,7 +7,7 @@ from ...evaluation.groups import group_codes
 from ...evaluation.statistics import ALPHA
 from ...evaluation.trials import Trials
 from ...runtime.wording import counted, joined, listing
-from ..explanation.cues import cue_sentence
+from ..cues import cue_sentence
 from .layout import subfolder_columns
 from .results import Results
 from .splits import word_column

@@ -15,9 +15,9 @@ from ...features.catalogue import find_set
 from ...features.settings import FeatureSettings
 from ...runtime.options import Run
 from ...runtime.types import Codes
+from ..cues import SHARE, groupings, own_cues, speaker_codes, unit_of
 from ..dataset import Dataset
 from ..recipe import Recipe
-from .cues import SHARE, groupings, own_cues, speaker_codes, unit_of
 
 if TYPE_CHECKING:
     from .hearing import Heard

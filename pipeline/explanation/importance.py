@@ -5,15 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from ...runtime.types import Codes
-from .altered import (
-    Change,
-    WithoutBand,
-    WithoutPart,
-    context_of,
-    intact,
-    measure_altered,
-    without_context,
-)
+from .altered import Change, WithoutBand, WithoutPart, context_of, intact, measure_altered, without_context
 from .description import Audio
 from .refits import Model
 

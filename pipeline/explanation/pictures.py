@@ -12,7 +12,7 @@ from ...evaluation.statistics import ALPHA
 from ...features.frames import part_means
 from ...runtime.progress import Progress
 from ...runtime.types import Codes, Floats, Singles
-from .cues import SHARE
+from ..cues import SHARE
 from .hearing import CENTRES, FRAMES, WIDTHS, Heard, decibels
 from .phones import Cues, Segments
 

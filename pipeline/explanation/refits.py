@@ -21,10 +21,10 @@ from ...runtime.types import Codes
 from ..comparison.copies import token_codes
 from ..comparison.fitting import cross_validate
 from ..comparison.splits import make_splits
+from ..cues import groupings
 from ..dataset import Dataset
 from ..extraction import normalise_by
 from ..recipe import Recipe
-from .cues import groupings
 from .description import Audio, sample
 
 MOST_REFITTED = 800

@@ -9,7 +9,7 @@ from ...corpora.columns import is_synthetic
 from ...evaluation.statistics import ALPHA
 from ...reports.figures import differences, explanation
 from ...runtime.tables import beside
-from .cues import decimals
+from ..cues import decimals
 from .description import Description
 from .results import Findings
 from .wording import caveats, finding, leading_pair, methods, model_name

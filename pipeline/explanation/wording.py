@@ -9,7 +9,7 @@ from ...evaluation.groups import determines, renumber
 from ...evaluation.mixed import FEWEST_FOR_SLOPES
 from ...evaluation.statistics import ALPHA
 from ...runtime.wording import counted, joined
-from .cues import Row, clearest_pair, cue_phrase, surviving
+from ..cues import Row, clearest_pair, cue_phrase, surviving
 from .description import Description
 from .refits import MOST_REFITTED
 from .results import Findings

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...corpora import numeric_column
-from ...evaluation.design import Design
-from ...evaluation.effects import cue_effects
-from ...evaluation.groups import determines, group_codes, label_codes
-from ...runtime.types import Codes
-from ...runtime.wording import joined
-from ..dataset import Dataset
-from ..recipe import CUES, Recipe
+from ..corpora import numeric_column
+from ..evaluation.design import Design
+from ..evaluation.effects import cue_effects
+from ..evaluation.groups import determines, group_codes, label_codes
+from ..runtime.types import Codes
+from ..runtime.wording import joined
+from .dataset import Dataset
+from .recipe import CUES, Recipe
 
 Row = Mapping[Any, Any]
 

@@ -1,7 +1,7 @@
 """The stretch of a recording that gives a token its context, with each analysis of it done once."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -65,7 +65,8 @@ class Passage:
 
     def through(self, ear: Ear | None, with_bands: bool = True) -> "Passage":
         """The same passage as an ear hears it."""
-        return replace(self, ear=ear, with_bands=with_bands)
+        stretch = self.recording, self.sound, self.first, self.last, self.rms
+        return Passage(*stretch, self.settings, ear, with_bands, self._tracks)
 
     @cached_property
     def gain(self) -> float:
@@ -123,6 +124,12 @@ def passages(
             yield passage, [index], local
 
 
+def _adjoins_speech(sound: Sound, first: int, last: int, rms: float) -> bool:
+    """Whether the 50 ms on either side of a stretch come within 10 dB of the speech."""
+    reach = RATE // 20
+    return any(sound.read(start, start + reach).std() > 0.3 * rms for start in (first - reach, last))
+
+
 def _sections(
     recording: Readable, spans: Floats, settings: FeatureSettings
 ) -> Iterator[tuple[Passage, list[int], Floats]]:
@@ -138,9 +145,11 @@ def _sections(
         first = origin + max(int((low - _SETTLE) * RATE) // GRID * GRID, 0)
         last = min(int((high + _SETTLE) * RATE), sound.samples)
         # A beep or knock would move the mean spectrum, the median pitch and the ends of a clip. So it is
-        # heard only by a token that was marked out around it.
-        marked = end - start <= sound.duration - _WHOLE
-        held = tuple((a, b) for a, b in intrusions if marked and a < end * RATE and start * RATE < b)
+        # heard only by a token that was marked out around it, or by a clip whose speech would go with it.
+        if end - start <= sound.duration - _WHOLE:
+            held = tuple((a, b) for a, b in intrusions if a < end * RATE and start * RATE < b)
+        else:
+            held = tuple((a, b) for a, b in intrusions if _adjoins_speech(sound, a, b, rms))
         members.setdefault((first, last, held), []).append(index)
     for (first, last, held), indices in members.items():
         heard = sound.without([each for each in intrusions if each not in held])

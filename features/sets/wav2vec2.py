@@ -1,5 +1,6 @@
 """`wav2vec2`: embeddings from a pretrained model, as a ceiling for what the signal holds."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -33,7 +34,9 @@ def _loading(name: str) -> Iterator[Pretrained]:
     import transformers
 
     logging = transformers.utils.logging
-    verbosity = logging.get_verbosity()
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     logging.set_verbosity_error()
     try:
         yield transformers
@@ -42,6 +45,8 @@ def _loading(name: str) -> Iterator[Pretrained]:
         raise ValueError(f"{name}: this model cannot be loaded ({cause}); check --neural-model") from error
     finally:
         logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def _files(name: str) -> tuple[tuple[str, int, int], ...]:

@@ -7,7 +7,9 @@ import soundfile
 from scipy.signal import lfilter
 
 from cochlearn.auditory import level, pitch
-from cochlearn.auditory.sound import Sound
+from cochlearn.auditory.sound import Clip, Sound
+from cochlearn.features import FeatureSettings
+from cochlearn.features.passage import passages
 from cochlearn.pipeline import extract_features
 
 FS = 16000
@@ -125,3 +127,12 @@ def test_hum_hides_no_faint_voice_and_fills_no_silence(mains):
     clean, mixed = (pitch(np.r_[GAP, each, GAP], FS).f0 for each in (x, x + hum))
     assert np.nanmedian(mixed) == pytest.approx(np.nanmedian(clean), rel=0.02)
     assert np.mean(np.isnan(mixed) != np.isnan(clean)) < 0.04
+
+
+def test_a_clip_keeps_the_speech_that_a_beep_lies_on():
+    x = np.r_[GAP, speech(), vowel(180, 1.2), GAP] / 40
+    start, beep = len(x) - len(GAP) - 12000, INTRUSIONS["beep"]
+    x[start:][: len(beep)] += 0.3 * beep
+    assert level.survey(Sound.of(x, FS)).intrusions
+    passage = next(passages(Clip(x, FS), np.array([[0, len(x) / FS]]), FeatureSettings()))[0]
+    np.testing.assert_allclose(passage.sound.read(0, len(x)), x, atol=1e-6)

@@ -4,7 +4,15 @@ import pytest
 import soundfile
 from scipy.signal import butter, sosfiltfilt
 
-from cochlearn.corpora import Interval, Tier, find_tier, load_tokens, read_audio, read_textgrid, write_textgrid
+from cochlearn.corpora import (
+    Interval,
+    Tier,
+    find_tier,
+    load_tokens,
+    read_audio,
+    read_textgrid,
+    write_textgrid,
+)
 from cochlearn.pipeline import predict, stimuli, train
 
 # Synthetic words: a tone whose pitch names the word, and whose first part is long in a true prefix.

@@ -11,7 +11,7 @@ from cochlearn.benchmarks.stops.marks import marked
 from cochlearn.corpora.stops.detector import find_stop
 from cochlearn.features import Features, find_set
 
-from cochlearn.tests.stops.speech import FS, closure, hiss, release, silence, utterance, vowel
+from .speech import FS, closure, hiss, release, silence, utterance, vowel
 
 VERSIONS = {1: [[75.8, 14.5], [70.9, -47.9], [77.8, 20.1], [123.9, -101.9]]}
 KINDS = {

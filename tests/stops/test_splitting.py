@@ -7,11 +7,20 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cochlearn.corpora import Interval, Tier, find_tier, load_corpus, load_tokens, read_tiers, synthetic_prefix, write_textgrid
+from cochlearn.corpora import (
+    Interval,
+    Tier,
+    find_tier,
+    load_corpus,
+    load_tokens,
+    read_tiers,
+    synthetic_prefix,
+    write_textgrid,
+)
 from cochlearn.corpora.stops.symbols import Alphabet
 from cochlearn.pipeline import extract_features, load_model, predict, segment, train
 
-from cochlearn.tests.stops.speech import write_word
+from .speech import write_word
 
 QUICK = {"jobs": 1, "cache": False}
 

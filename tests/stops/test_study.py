@@ -10,7 +10,7 @@ from cochlearn.benchmarks.studies.prefix.segments import SHARE, by_class, mixed_
 from cochlearn.corpora import Selection
 from cochlearn.pipeline import extract_features
 
-from cochlearn.tests.stops.speech import write_word
+from .speech import write_word
 
 
 @pytest.fixture(scope="module")

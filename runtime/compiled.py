@@ -1,11 +1,29 @@
 """How kernels are compiled: without the interpreter's lock, and once, into Numba's cache on disk."""
 
+import zlib
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
-from numba import njit
+from llvmlite import binding
+from numba import config, njit
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _target(settings: Any) -> tuple[str, frozenset[str]]:
+    """The processor that Numba compiles for, and its features: this one's, unless Numba is told otherwise."""
+    name = settings.CPU_NAME or binding.get_host_cpu_name()
+    if settings.CPU_FEATURES is not None:
+        return name, frozenset(each[1:] for each in settings.CPU_FEATURES.split(",") if each.startswith("+"))
+    try:
+        found = [feature for feature, present in binding.get_host_cpu_features().items() if present]
+    except RuntimeError:  # LLVM cannot ask on every system
+        found = []
+    return name, frozenset(each for each in found if settings.ENABLE_AVX or not each.startswith("avx"))
+
+
+PROCESSOR, FEATURES = _target(config)
+_MARK = f"{zlib.crc32(' '.join([binding.get_process_triple(), PROCESSOR, *sorted(FEATURES)]).encode()):08x}"
 
 
 def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callable[[Function], Function]:
@@ -14,7 +32,14 @@ def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callab
     A function that only other kernels call needs no `cache`, since it becomes part of theirs.
     """
     options = {"cache": cache, "forceinline": inline, "fastmath": set(fastmath) or False}
-    return cast("Callable[[Function], Function]", njit(nogil=True, error_model="numpy", **options))
+
+    def decorate(function: Function) -> Function:
+        # Numba names a function's cache files after it and numbers them without a lock, so two processors
+        # that compile at once can each be left with the other's code. Under different names they cannot.
+        function.__qualname__ += f"_{_MARK}"
+        return cast("Function", njit(nogil=True, error_model="numpy", **options)(function))
+
+    return decorate
 
 
 kernel = compiler("contract")

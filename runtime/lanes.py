@@ -10,14 +10,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import config, types
+from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-_features = (
-    config.CPU_FEATURES if config.CPU_FEATURES is not None else binding.get_host_cpu_features().flatten()
-)
-LANES = 16 if "+avx512f" in _features else 8
+from .compiled import FEATURES
+
+LANES = 16 if "avx512f" in FEATURES else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 Number = Any

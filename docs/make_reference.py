@@ -10,7 +10,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-PACKAGES = ["auditory", "features", "classifiers", "corpora", "corpora.public", "evaluation", "pipeline", "reports"]
+PACKAGES = [
+    "auditory",
+    "features",
+    "classifiers",
+    "corpora",
+    "corpora.public",
+    "evaluation",
+    "pipeline",
+    "reports",
+]
 PAGE = Path(__file__).with_name("reference.md")
 _LISTS = {"Parameters", "Other Parameters", "Attributes", "Returns", "Yields", "Raises", "Warns"}
 _OPENING = """# Reference

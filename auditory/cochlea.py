@@ -7,10 +7,10 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from ..runtime.lanes import LANES
+from ..runtime.lanes import LANES, aligned
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL, N_CHANNELS
-from .filterbank import centre_frequencies, design_filters
+from .filterbank import centre_frequencies, filter_tables
 from .haircell import find_fibre
 from .kernels import TICK, run_cochlea
 from .level import presentation_gain, survey
@@ -26,29 +26,28 @@ NOMINAL_GAIN = 3500.0
 @lru_cache(maxsize=32)
 def _layout(
     n_channels: int, low: float, high: float, fibre: str, hop: int
-) -> tuple[Floats, Singles, Singles, tuple[np.float32, ...]]:
-    """The centres, and the design, resting state and flows that `run_cochlea` takes."""
+) -> tuple[Floats, Singles, Singles, tuple]:
+    """The centres, and the design, resting state and hair-cell constants that `run_cochlea` takes."""
     within(n_channels, "n_channels", 1, 1024)
     within(low, "low", 20, high)
     within(high, "high", low, 0.475 * RATE)
     cell, centres = find_fibre(fibre), centre_frequencies(n_channels, low, high)
     channel = np.arange(-(-n_channels // LANES) * LANES)  # spare lanes repeat the last channel
-    taps, gains = design_filters(centres[np.minimum(channel, n_channels - 1)], RATE)
+    tables = filter_tables(centres[np.minimum(channel, n_channels - 1)], RATE)
     spikes = np.full(len(channel), cell.spikes(RATE) / TICK)
     rows = [
-        *taps.T,
-        cell.A / gains,  # scaling the thresholds saves scaling every band sample
-        cell.B / gains,
+        *tables.reshape(len(channel), -1).T,
         spikes / hop,
-        gains**2 / (hop * TICK),
         spikes * (channel < n_channels) / (n_channels * TICK),
     ]
-    design = np.array(rows, np.float32).reshape(len(rows), -1, LANES).swapaxes(0, 1).copy()
+    design = aligned(len(rows) * len(channel)).reshape(-1, len(rows), LANES)
+    design[:] = np.reshape(rows, (len(rows), -1, LANES)).swapaxes(0, 1)
     rest = np.zeros((len(design), 12, LANES), np.float32)
     q, c, w = cell.rest(RATE)
     rest[:, 8:] = np.array([q, c, w, c * sum(range(TICK))])[:, None]
     centres.flags.writeable = False
-    return centres, design, rest, tuple(np.float32(flow) for flow in cell.flows(RATE))
+    constants = tuple(np.float32(each) for each in cell.constants(RATE))
+    return centres, design, rest, (constants, np.float32(cell.empty(RATE)))
 
 
 class Cochlea:
@@ -89,7 +88,7 @@ class Cochlea:
             raise ValueError(f"frame_rate must divide {TICK_RATE}, and {frame_rate} does not")
         self.gain, self.frame_rate = positive(gain, "gain"), frame_rate
         self._hop = int(TICK_RATE // frame_rate)
-        self.centres, self._design, rest, self._flows = _layout(n_channels, low, high, fibre, self._hop)
+        self.centres, self._design, rest, self._cells = _layout(n_channels, low, high, fibre, self._hop)
         self._resting_rate = find_fibre(fibre).resting_rate
         self._state = rest.copy()
         self._resampler = None if fs == RATE else soxr.ResampleStream(fs, RATE, 1)
@@ -125,7 +124,8 @@ class Cochlea:
     ) -> Response:
         """Run on from the present state over samples `first` to `last`, rounded up to whole frames.
 
-        `efferent`, of shape (frames, channels), is a positive gain ahead of the hair cells.
+        `efferent`, of shape (frames, channels), is a positive gain ahead of the hair cells. With neither
+        `rate` nor `summed` the hair cells hear nothing, which saves a third of the time.
         """
         size = self._hop * TICK
         frames, groups = -((first - last) // size), len(self._design)
@@ -138,7 +138,7 @@ class Cochlea:
         done = 0
         for block in sound.blocks(first, first + frames * size):
             tracks = gains[done:], rates[done:], powers[done:], sums[done * self._hop :]
-            run_cochlea(block, self.gain, self._design, self._state, self._flows, self._hop, *tracks)
+            run_cochlea(block, self.gain, self._design, self._state, *self._cells, self._hop, *tracks)
             done += len(block) // size
         sums -= self._resting_rate
         shape, channels = (-1, groups * LANES), np.s_[:, : len(self.centres)]

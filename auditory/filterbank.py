@@ -1,10 +1,10 @@
-"""The gammatone filterbank: Patterson's filter in Slaney's form of four second-order sections."""
+"""The gammatone filterbank: Patterson's filter, with the response of Slaney's four second-order sections."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..runtime.types import Floats
-from .kernels import run_filters
+from .kernels import DELAY, TICK, run_filters
 from .validation import finite, positive, waveform
 
 EAR_Q = 9.26449
@@ -38,18 +38,25 @@ def erb_place(hertz: Floats, low: float, high: float) -> Floats:
     return np.log((hertz + _CORNER) / (low + _CORNER)) / np.log((high + _CORNER) / (low + _CORNER))
 
 
-def design_filters(centres: Floats, fs: float) -> tuple[Floats, Floats]:
-    """Each channel's six taps, as the filter step takes them, and the gain that makes its peak 1."""
+def design_filters(centres: Floats, fs: float) -> tuple[NDArray[np.complex128], Floats]:
+    """Each channel's pole p, and the gain that makes the peak of Re{1/(1 - p/z)⁴} 1."""
     if centres.ndim != 1 or not np.all((centres > 0) & (centres < fs / 2)):
         raise ValueError(f"centres must be a list of frequencies between 0 and {fs / 2:g} Hz, half the rate")
-    r = np.exp(-2 * np.pi * 1.019 * (NARROWEST_ERB + centres / EAR_Q) / fs)
-    theta = 2 * np.pi * centres / fs
-    a1 = 2 * r * np.cos(theta)
-    sines = np.sqrt(2) * np.array([1, -1, 1, -1]) + [1, -1, -1, 1]
-    zeros = r * (np.cos(theta) + sines[:, None] * np.sin(theta))
-    # The sections multiply out to Re{1/(1 - p/z)^4} with p = r·exp(iθ), which gives the peak.
-    peak = np.abs((1 - r) ** -4.0 + (1 - r * np.exp(-2j * theta)) ** -4.0) / 2
-    return np.column_stack([a1, -r * r, *(a1 - zeros)]), 1 / peak
+    decay = 2 * np.pi * 1.019 * (NARROWEST_ERB + centres / EAR_Q) / fs
+    r = np.exp(-np.minimum(decay, 30))  # a pole nearer to 0 does no more, and its powers would overflow
+    turn = np.exp(2j * np.pi * centres / fs)
+    return r * turn, 2 / np.abs((1 - r) ** -4.0 + (1 - r / turn**2) ** -4.0)
+
+
+def filter_tables(centres: Floats, fs: float) -> Floats:
+    """What the filter step takes for each sample n of a tick: both parts of gain/pⁿ, then of pⁿ⁻³.
+
+    The shape is (channels, TICK + 1, 4). The extra row ends with the pⁿ of a whole tick.
+    """
+    poles, gains = design_filters(centres, fs)
+    n = np.arange(1, TICK + 2)
+    late = np.where(n > TICK, TICK, n - DELAY)
+    return np.stack([gains[:, None] / poles[:, None] ** n, poles[:, None] ** late], axis=-1).view(np.float64)
 
 
 def gammatone(x: ArrayLike, fs: float, centres: ArrayLike) -> Floats:
@@ -75,7 +82,7 @@ def gammatone(x: ArrayLike, fs: float, centres: ArrayLike) -> Floats:
     array([1., 0.])
     """
     samples = finite(waveform(x))
-    taps, gains = design_filters(np.atleast_1d(np.asarray(centres, np.float64)), positive(fs, "fs"))
-    bands = np.empty((len(gains), len(samples)))
-    run_filters(samples, taps, gains, bands)
+    tables = filter_tables(np.atleast_1d(np.asarray(centres, np.float64)), positive(fs, "fs"))
+    bands = np.empty((len(tables), len(samples)))
+    run_filters(np.append(samples, np.zeros(DELAY)), tables, bands)
     return bands

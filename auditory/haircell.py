@@ -33,23 +33,38 @@ class Fibre:
         """Spikes/s in silence."""
         return self.h * self._resting_cleft()[1]
 
-    def flows(self, fs: float) -> tuple[float, ...]:
-        """The constants of one step. To save multiplications, c is counted in g·dt and w in g·r·dt²."""
+    def _unit(self, fs: float) -> float:
+        """The step's c for each unit in the cleft: what that returns to the pool by way of w in one step."""
+        return self.r * self.x / fs**2
+
+    def constants(self, fs: float) -> tuple[float, ...]:
+        """Those of one step, as `_cell_step` takes them."""
         if not self.l + self.r < fs < np.inf:
             raise ValueError(
                 f"the hair cell gives negative rates up to {self.l + self.r:g} Hz; resample first"
             )
-        y, x, g, r = self.y / fs, self.x / fs, self.g / fs, self.r / fs
-        return 1 - y, y * self.M, x * g * r, g, 1 - r - self.l / fs, 1 - x
+        unit, cleared = self._unit(fs), (self.l + self.r) / fs
+        scale = fs / (self.g * unit)
+        keep = 1 - self.y / fs, 1 - cleared, 1 - self.x / fs
+        return self.A, self.B * scale, scale, 1 / unit, cleared * self.empty(fs), *keep
+
+    def empty(self, fs: float) -> float:
+        """The step's c when the cleft is empty.
+
+        The pool's refill y·M comes by way of c and w, as if the cleft always held y·M/r more than it does.
+        That saves an addition, and keeps c from decaying into slow subnormal numbers.
+        """
+        return self.y * self.M / self.r * self._unit(fs)
 
     def rest(self, fs: float) -> tuple[float, float, float]:
-        """q, c and w in silence, in the units of `flows`."""
-        k, c = self._resting_cleft()
-        return c * (self.l + self.r) / k, c * fs / self.g, c * fs**2 / (self.g * self.x)
+        """The step's q, c and w in silence. Its w is all that flows into the pool in one step."""
+        k, cleft = self._resting_cleft()
+        c = cleft * self._unit(fs) + self.empty(fs)
+        return cleft * (self.l + self.r) / k, c, c * fs / self.x
 
     def spikes(self, fs: float) -> float:
-        """Spikes/s for each unit of c."""
-        return self.h * self.g / fs
+        """Spikes/s for each unit of the step's c above `empty`."""
+        return self.h / self._unit(fs)
 
 
 FIBRES = {"high": Fibre(A=5.0, B=300.0, g=2000.0), "medium": Fibre(A=10.0, B=3000.0, g=1000.0)}
@@ -86,6 +101,6 @@ def meddis(s: ArrayLike, fs: float, fibre: str = "high") -> Floats:
     cell, stimulus = find_fibre(fibre), finite(s)
     rate = np.empty_like(stimulus)
     rows = (-1, stimulus.shape[-1]) if stimulus.size else (0, 0)
-    constants = cell.A, cell.B, cell.flows(fs), cell.rest(fs), cell.spikes(fs)
+    constants = cell.constants(fs), cell.rest(fs), cell.empty(fs), cell.spikes(fs)
     run_cells(stimulus.reshape(rows), *constants, rate.reshape(rows))
     return rate

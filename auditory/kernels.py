@@ -2,76 +2,97 @@
 
 Each step is written once, and works on float64 numbers and on float32 `lanes` alike. They share this
 file with the loops because Numba's cache notices no edit in another file.
+
+A gammatone filter is the real part of four one-pole filters in a row, y[n] = p·y[n - 1] + x[n], with the
+same complex pole p. Divided by pⁿ, each is a running sum. So the filter step divides a sample by pⁿ, sums it
+four times over and multiplies the result by pⁿ, which takes a third of the multiplications of second-order
+sections and rounds less. After every tick n starts again, so the powers of p fit in a small table.
 """
 
 import numpy as np
 
 from ..runtime.compiled import kernel, step
-from ..runtime.lanes import LANES, Number, add_lanes, load, splat, store
+from ..runtime.lanes import FEW_REGISTERS, LANES, Number, add_lanes, load, splat, store
 from ..runtime.types import Floats, Singles
 
 TICK = 16
 """Samples in a tick, the 1 ms step of the summed nerve response."""
+DELAY = 3
+"""Samples by which the filter step answers late."""
+
+# Where vectors lie in a group's design, after four for each sample of a tick, and in its state.
+_WHOLE_TICK, _RATE, _SUMMED = 4 * TICK + 2, 4 * TICK + 4, 4 * TICK + 5
+_REAL, _IMAGINARY, _CELL, _RISING = 0, 4, 8, 11
+# The rows of the scratch array.
+_A, _B, _OTHERS, _BANDS, _RECENT, _CLEFTS, _FALLING, _SQUARES, _TOTAL = range(9)
+_RING = 2 * TICK - 1  # masks the number of a band sample to its place among those that are held
+_LEAST = 1e-18  # an empty cleft is rounded to this, so that a rate always has a logarithm
 
 
 @step
-def _section(x: Number, last: Number, before: Number, a1: Number, a2: Number, b: Number) -> tuple:
-    """One second-order section in direct form II: its output and its new state."""
-    shared = before * a2 + x
-    return last * b + shared, last * a1 + shared
+def _sum(x: Number, sums: tuple) -> tuple:
+    """Four running sums in a row. Each takes the old value of the one before, so none waits for another."""
+    fourth, third, second = sums[3] + sums[2], sums[2] + sums[1], sums[1] + sums[0]
+    return sums[0] + x, second, third, fourth
 
 
 @step
-def _filter_step(x: Number, last: tuple, before: tuple, taps: tuple) -> tuple:
-    """One sample through the four sections of a gammatone filter, which share their poles."""
-    a1, a2, b0, b1, b2, b3 = taps
-    x, y0 = _section(x, last[0], before[0], a1, a2, b0)
-    x, y1 = _section(x, last[1], before[1], a1, a2, b1)
-    x, y2 = _section(x, last[2], before[2], a1, a2, b2)
-    x, y3 = _section(x, last[3], before[3], a1, a2, b3)
-    return x, (y0, y1, y2, y3), last
+def _filter_step(x: Number, real: tuple, imaginary: tuple, powers: tuple) -> tuple:
+    """One sample through a gammatone filter. `powers` has both parts of gain/pⁿ, then both of pⁿ."""
+    real, imaginary = _sum(x * powers[0], real), _sum(x * powers[1], imaginary)
+    return real[3] * powers[2] - imaginary[3] * powers[3], real, imaginary
 
 
 @step
-def _cell_step(s: Number, cell: tuple, A: Number, B: Number, flows: tuple) -> tuple:
+def _next_tick(real: tuple, imaginary: tuple, a: Number, b: Number) -> tuple:
+    """The sums times a + ib, the pⁿ of a whole tick, so that n can start again."""
+    (r0, r1, r2, r3), (i0, i1, i2, i3) = real, imaginary
+    real = r0 * a - i0 * b, r1 * a - i1 * b, r2 * a - i2 * b, r3 * a - i3 * b
+    return real, (i0 * a + r0 * b, i1 * a + r1 * b, i2 * a + r2 * b, i3 * a + r3 * b)
+
+
+@step
+def _cell_step(s: Number, cell: tuple, constants: tuple) -> tuple:
     """One forward Euler step of Meddis's free pool q, cleft c and reprocessing store w.
 
-    `Fibre.flows` gives the constants, and the units of c and w. The model refills the pool by
-    y·max(M - q, 0). The max is left out, since q cannot pass M: with a = x/(x - y) and
-    b = a·r/(l + r - y) < 1, V = q + a·w + b·c obeys V' ≤ y(M - V), and V < M at rest.
+    `Fibre.constants` gives the constants, and `Fibre.rest` the units and origins of c and w. They are chosen
+    to shorten the way from q through c and w back to q, which is what the processor waits for.
+
+    The model refills the pool by y·max(M - q, 0). The max is left out, since q cannot pass M: with
+    a = x/(x - y) and b = a·r/(l + r - y) < 1, V = q + a·w + b·c obeys V' ≤ y(M - V), and V < M at rest.
     """
     q, c, w = cell
-    keep_q, refill, returned, released, keep_c, keep_w = flows
-    u = max(s + A, 1e-12)  # not 0, or the cleft would decay into slow subnormal numbers
-    opened = u / (u + B) * q
-    # The brackets keep the chain from one q to the next at two operations.
-    return (q * keep_q + (w * returned + refill)) - opened * released, c * keep_c + opened, w * keep_w + c
+    A, B, scale, released, refill, keep_q, keep_c, keep_w = constants
+    u = max(s + A, 0.0)
+    opened = u / (u * scale + B)
+    return q * (keep_q - opened * released) + w, c * keep_c + (opened * q + refill), w * keep_w + c
 
 
 @kernel
-def run_filters(x: Floats, taps: Floats, gains: Floats, out: Floats) -> None:
-    """Filter x into each row of `out`, in float64."""
-    for channel in range(len(gains)):
-        t = taps[channel]
-        these, gain = (t[0], t[1], t[2], t[3], t[4], t[5]), gains[channel]
-        last = before = (0.0, 0.0, 0.0, 0.0)
-        for first in range(0, len(x), 64):
-            if abs(last[3]) + abs(before[3]) + abs(last[0]) < 1e-200:  # stop short of subnormal numbers
-                last = before = (0.0, 0.0, 0.0, 0.0)
-            source, target = x[first : first + 64], out[channel, first : first + 64]
+def run_filters(x: Floats, tables: Floats, out: Floats) -> None:
+    """Filter x, which runs on for `DELAY` samples, into each row of `out`, in float64."""
+    for channel in range(len(tables)):
+        table, band = tables[channel], out[channel]
+        real = imaginary = (0.0, 0.0, 0.0, 0.0)
+        for first in range(0, len(x), TICK):
+            if abs(real[3]) + abs(imaginary[3]) + abs(real[0]) < 1e-200:  # stop short of subnormal numbers
+                real = imaginary = (0.0, 0.0, 0.0, 0.0)
+            source = x[first : first + TICK]
             for n in range(len(source)):
-                y, last, before = _filter_step(source[n], last, before, these)
-                target[n] = y * gain
+                powers = table[n, 0], table[n, 1], table[n, 2], table[n, 3]
+                y, real, imaginary = _filter_step(source[n], real, imaginary, powers)
+                band[np.uint64(max(first + n - DELAY, 0))] = y
+            real, imaginary = _next_tick(real, imaginary, table[TICK, 2], table[TICK, 3])
 
 
 @kernel
-def run_cells(s: Floats, A: float, B: float, flows: tuple, rest: tuple, spikes: float, out: Floats) -> None:
+def run_cells(s: Floats, constants: tuple, rest: tuple, empty: float, spikes: float, out: Floats) -> None:
     """Drive one hair cell with each row of s, in float64."""
     for row in range(s.shape[0]):
         cell = rest
         for n in range(s.shape[1]):
-            cell = _cell_step(s[row, n], cell, A, B, flows)
-            out[row, n] = cell[1] * spikes
+            cell = _cell_step(s[row, n], cell, constants)
+            out[row, n] = max(cell[1] - empty, _LEAST) * spikes
 
 
 @step
@@ -80,68 +101,79 @@ def _four(vectors: Singles, i: int) -> tuple:
 
 
 @step
-def _run_group(
-    x: Singles, design: Singles, state: Singles, flows: tuple, scratch: Singles, with_power: bool
-) -> None:
-    """Run one vector of channels over x, and write three sums for each tick into `scratch`.
-
-    They are of c, of c under a triangle two ticks wide, and of the squared band signal. The triangle
-    keeps harmonics near 1 kHz from aliasing into the sketch, which would then depend on where in a
-    tick the speech begins.
-
-    The hair cell runs one tick behind the filter, through the 1 ms buffer `bands`, so that the
-    processor has two short independent chains to interleave. That takes one extra turn, in which
-    the filter's work is thrown away, as the cell's is in the first.
-    """
-    bands, clefts, triangles, squares, attenuation = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[5],
-    )
-    taps = (*_four(design, 0), load(design, 4), load(design, 5))
-    last, before = _four(state, 0), _four(state, 4)
-    cell = start = load(state, 8), load(state, 9), load(state, 10)
-    ticks = len(x) // TICK - 1
-    for t in range(ticks + 1):
-        if t == ticks:
-            for i in range(4):
-                store(state, i, last[i])
-                store(state, 4 + i, before[i])
-        # Raising the cell's thresholds is the same as attenuating each sample on its way there.
-        A, B = load(design, 6) * load(attenuation, t), load(design, 7) * load(attenuation, t)
-        cleft = falling = square = splat(0.0)
-        for pair in range(0, TICK, 2):  # two steps a turn let `last` and `before` swap without a copy
-            for odd in range(2):
-                n = pair + odd
-                cell = _cell_step(load(bands, n), cell, A, B, flows)
-                cleft = cleft + cell[1]
-                falling = falling + cleft
-                y, last, before = _filter_step(splat(x[np.uint64(t * TICK + n)]), last, before, taps)
-                store(bands, n, y)
-        if t == 0:
-            cell = start
-        else:
-            store(clefts, t - 1, cleft)
-            store(triangles, t - 1, load(state, 11) + falling)
-            store(state, 11, cleft * float(TICK) - falling)  # the rising half of the next triangle
-        if with_power:
-            for n in range(TICK):
-                square = square + load(bands, n) * load(bands, n)
-            store(squares, t, square)
-    for i in range(3):
-        store(state, 8 + i, cell[i])
+def _constants(scratch: Singles, t: int) -> tuple:
+    """The hair cell's, with the A and B of tick t."""
+    others = scratch[_OTHERS]
+    return (load(scratch[_A], t), load(scratch[_B], t), load(others, 2), load(others, 3)) + _four(others, 4)  # noqa: RUF005
 
 
 @step
-def _pool(ticks: Singles, hop: int, scale: Number, out: Singles, first: int, count: int, group: int) -> None:
-    """Sum `hop` ticks into each of `count` frames of `out`, whose axes are frame, group and lane."""
-    for frame in range(count if len(out) else 0):
-        total = splat(0.0)
-        for t in range(hop):
-            total = total + load(ticks, frame * hop + t)
-        store(out, (first + frame) * out.shape[1] + group, total * scale)
+def _run_group(
+    x: Singles,
+    ticks: int,
+    design: Singles,
+    state: Singles,
+    scratch: Singles,
+    with_cells: bool,
+    with_power: bool,
+) -> None:
+    """Run one vector of channels over x, and write three sums for each tick into `scratch`.
+
+    They are of c, of c under a falling ramp, and of the squared band signal.
+
+    The hair cell runs one tick behind the filter, through the ring `bands`, so that the processor has
+    two short independent chains to interleave. That takes one extra turn, after which the filter's state
+    is thrown away. The loop holds the 11 vectors of state and no others, so it fits 16 registers.
+    """
+    bands, recent = scratch[_BANDS], scratch[_RECENT]
+    real, imaginary = _four(state, _REAL), _four(state, _IMAGINARY)
+    cell = load(state, _CELL), load(state, _CELL + 1), load(state, _CELL + 2)
+    for t in range(ticks + 1):
+        if t == ticks:
+            for i in range(4):
+                store(state, _REAL + i, real[i])
+                store(state, _IMAGINARY + i, imaginary[i])
+        now, behind = t * TICK, (t - 1) * TICK + DELAY
+        if t and with_cells:
+            constants = _constants(scratch, t - 1)
+            for n in range(TICK):
+                if FEW_REGISTERS:  # read where they are used, the constants take no register from the state
+                    constants = _constants(scratch, t - 1)
+                cell = _cell_step(load(bands, (behind + n) & _RING), cell, constants)
+                store(recent, n, cell[1])
+                sample = splat(x[np.uint64(now + n)])
+                y, real, imaginary = _filter_step(sample, real, imaginary, _four(design, 4 * n))
+                store(bands, (now & _RING) + n, y)
+            cleft = falling = splat(0.0)
+            for n in range(TICK):
+                cleft = cleft + load(recent, n)
+                falling = falling + cleft
+            store(scratch[_CLEFTS], t - 1, cleft)
+            store(scratch[_FALLING], t - 1, falling)
+        else:
+            for n in range(TICK):
+                sample = splat(x[np.uint64(now + n)])
+                y, real, imaginary = _filter_step(sample, real, imaginary, _four(design, 4 * n))
+                store(bands, (now & _RING) + n, y)
+        real, imaginary = _next_tick(
+            real, imaginary, load(design, _WHOLE_TICK), load(design, _WHOLE_TICK + 1)
+        )
+        if t and with_power:
+            square = splat(0.0)
+            for n in range(TICK):
+                y = load(bands, (behind + n) & _RING)
+                square = square + y * y
+            store(scratch[_SQUARES], t - 1, square)
+    for i in range(3):
+        store(state, _CELL + i, cell[i])
+
+
+@step
+def _pool(ticks: Singles, first: int, hop: int) -> Number:
+    total = splat(0.0)
+    for t in range(hop):
+        total = total + load(ticks, first + t)
+    return total
 
 
 @kernel
@@ -150,7 +182,8 @@ def run_cochlea(
     gain: float,
     design: Singles,
     state: Singles,
-    flows: tuple,
+    constants: tuple,
+    empty: float,
     hop: int,
     efferent: Singles,
     rate: Singles,
@@ -162,10 +195,15 @@ def run_cochlea(
     `design` and `state` have the axes group, quantity and lane; `Cochlea` lays them out. `efferent`
     is empty, or for each frame, group and lane a gain between the filter and the hair cell.
     """
-    stride = max(1, 250 // hop)  # frames at a time, so that the scratch arrays stay in the first cache
+    stride = max(1, 250 // hop)  # frames at a time, so that the scratch arrays stay in the cache
     scaled = np.zeros((stride * hop + 1) * TICK, np.float32)
-    scratch = np.ones((6, (stride * hop + TICK) * LANES), np.float32)
-    clefts, triangles, squares, total = scratch[1], scratch[2], scratch[3], scratch[4]
+    size = (stride * hop + _RING) * LANES
+    spare = np.empty(9 * size + LANES, np.float32)
+    start = -np.int64(spare.ctypes.data // 4) % LANES  # as in `aligned`
+    scratch = spare[start : start + 9 * size].reshape(9, size)
+    for i in range(len(constants)):
+        store(scratch[_OTHERS], i, splat(constants[i]))
+    with_cells, with_power = len(rate) + len(summed) > 0, len(power) > 0
     frames = len(x) // (hop * TICK)
     for first in range(0, frames, stride):
         count = min(stride, frames - first)
@@ -175,16 +213,30 @@ def run_cochlea(
             # An offset 150 dB under speech keeps the filters from subnormal numbers in digital silence.
             scaled[n] = source[n] * np.float32(gain) + np.float32(1e-6)
         for group in range(len(design)):
-            these = design[group]
-            for t in range(ticks if len(efferent) else 0):
-                store(
-                    scratch[5], t + 1, splat(1.0) / load(efferent, (first + t // hop) * len(design) + group)
-                )
-            _run_group(scaled[: (ticks + 1) * TICK], these, state[group], flows, scratch, len(power) > 0)
-            _pool(clefts, hop, load(these, 8), rate, first, count, group)
-            _pool(squares, hop, load(these, 9), power, first, count, group)
-            for t in range(ticks if len(summed) else 0):
-                so_far = load(total, t) if group else splat(0.0)
-                store(total, t, load(triangles, t) * load(these, 10) + so_far)
+            these, own, place = design[group], state[group], first * len(design) + group
+            for frame in range(count if len(efferent) or place == 0 else 0):
+                # Raising the cell's thresholds is the same as attenuating each sample on its way there.
+                heard = load(efferent, place + frame * len(design)) if len(efferent) else splat(1.0)
+                for t in range(hop):
+                    store(scratch[_A], frame * hop + t, splat(constants[0]) / heard)
+                    store(scratch[_B], frame * hop + t, splat(constants[1]) / heard)
+            _run_group(scaled, ticks, these, own, scratch, with_cells, with_power)
+            for frame in range(count):
+                if len(rate):
+                    cleft = _pool(scratch[_CLEFTS], frame * hop, hop) - empty * hop * TICK
+                    store(rate, place + frame * len(design), max(cleft, _LEAST) * load(these, _RATE))
+                if with_power:
+                    square = _pool(scratch[_SQUARES], frame * hop, hop)
+                    store(power, place + frame * len(design), square * (1 / (hop * TICK)))
+            # The summed response is taken under a triangle two ticks wide. That keeps harmonics near 1 kHz
+            # from aliasing into the sketch, which would then depend on where in a tick the speech begins.
+            rising = load(own, _RISING)
+            for t in range(0 if len(summed) else ticks - with_cells, ticks):
+                falling = load(scratch[_FALLING], t)
+                if len(summed):
+                    share = (rising + falling - empty * TICK**2) * load(these, _SUMMED)
+                    store(scratch[_TOTAL], t, share + load(scratch[_TOTAL], t) if group else share)
+                rising = load(scratch[_CLEFTS], t) * float(TICK) - falling  # half of the next triangle
+            store(own, _RISING, rising)
         for t in range(ticks if len(summed) else 0):
-            summed[first * hop + t] = add_lanes(load(total, t))
+            summed[first * hop + t] = add_lanes(load(scratch[_TOTAL], t))

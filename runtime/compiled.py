@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from llvmlite import binding
 from numba import config, njit
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -31,13 +32,15 @@ def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callab
 
     A function that only other kernels call needs no `cache`, since it becomes part of theirs.
     """
-    options = {"cache": cache, "forceinline": inline, "fastmath": set(fastmath) or False}
+    options = {"error_model": "numpy", "forceinline": inline, "fastmath": set(fastmath) or False}
 
     def decorate(function: Function) -> Function:
+        if not cache:
+            return register_jitable(**options)(function)
         # Numba names a function's cache files after it and numbers them without a lock, so two processors
         # that compile at once can each be left with the other's code. Under different names they cannot.
         function.__qualname__ += f"_{_MARK}"
-        return cast("Function", njit(nogil=True, error_model="numpy", **options)(function))
+        return cast("Function", njit(nogil=True, cache=True, **options)(function))
 
     return decorate
 

@@ -10,19 +10,28 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from .compiled import FEATURES
+from .types import Singles
 
 LANES = 16 if "avx512f" in FEATURES else 8
+FEW_REGISTERS = LANES == 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 Number = Any
 """A float64, or a vector of lanes: Numba compiles a step for either."""
 Untyped = Any
 """One of the compiler's own objects, which have no annotations."""
+
+
+def aligned(size: int) -> Singles:
+    """Zeros that start on a vector's boundary. A vector that straddles two cache lines takes two loads."""
+    spare = np.zeros(size + LANES, np.float32)
+    return spare[-(spare.ctypes.data // 4) % LANES :][:size]
 
 
 class _LanesType(types.Type):

@@ -18,8 +18,11 @@ from .timing import Row, cpu_seconds, measure, peak_mb, peer
 
 def sections(centres: Any, fs: float) -> Any:
     """The same gammatone filters in SciPy's form: (channels, 4, 6)."""
-    taps, gains = design_filters(centres, fs)
-    sos = np.array([[[1, b - a1, 0, 1, -a1, -a2] for b in rest] for a1, a2, *rest in taps])
+    poles, gains = design_filters(centres, fs)
+    sines = np.sqrt(2) * np.array([1, -1, 1, -1]) + [1, -1, -1, 1]
+    sos = np.array(
+        [[[1, -p.real - sine * p.imag, 0, 1, -2 * p.real, abs(p) ** 2] for sine in sines] for p in poles]
+    )
     sos[:, 0, :3] *= gains[:, None]
     return sos
 

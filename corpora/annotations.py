@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from ..runtime.suffixes import UNREAD_FORMATS
 from ..runtime.wording import cause
 from .folders import find_annotation
-from .formats.labels import UNREAD_FORMATS, not_read, read_tiers_for
+from .formats.labels import not_read, read_tiers_for
 from .recordings import text_column
 from .tiers import Tier, TierNames, with_roles
 

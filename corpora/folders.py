@@ -9,18 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..runtime import StrPath
-from .formats.labels import ANNOTATION_SUFFIXES, read_transcript
+from ..runtime.suffixes import ANNOTATION_SUFFIXES, AUDIO_SUFFIXES, ORIGINALS
+from .formats.labels import read_transcript
 from .text import fold, tidy
 
 NO_AUDIO = "no audio: no recording has this name; add the recording, or correct the name"
 MAX_FILES = 5_000_000
 
-_AUDIO = (
-    ".wav .wave .flac .aif .aiff .aifc .sph .nist .rf64 .w64 .bwf .au .caf .ogg .opus .mp3 .m4a .aac .wma"
-)
-_CONTAINERS = ".webm .weba .mka .mkv .mp4 .m4b .m4v .mov .3gp .3gpp .3g2 .3ga .oga .spx .mp2 .amr .wv"
-_ORIGINALS = frozenset(_CONTAINERS.split())  # what a browser, phone or camera saves, and users often convert
-AUDIO_SUFFIXES = frozenset(_AUDIO.split()) | _ORIGINALS
 _LITTER = ("__MACOSX", "$RECYCLE.BIN", "@eaDir", "report_audio")  # the last holds the clips of a report
 # Folders that say what kind of file they hold. They name no speaker, and parallel trees differ only in them.
 _KIND = "wav flac audio sound recording textgrid grid annotation label lab txt transcript alignment aligned"
@@ -49,13 +44,13 @@ class Folder:
 
 def _drop_converted(found: Folder) -> None:
     """A video or the like beside a sound file of its name is the same take, and must not count twice."""
-    if any(file.suffix in _ORIGINALS for file in found.recordings):
+    if any(file.suffix in ORIGINALS for file in found.recordings):
         sounds = {
-            (file.folders, fold(file.stem)) for file in found.recordings if file.suffix not in _ORIGINALS
+            (file.folders, fold(file.stem)) for file in found.recordings if file.suffix not in ORIGINALS
         }
         files, found.recordings = found.recordings, []
         for file in files:
-            if file.suffix in _ORIGINALS and (file.folders, fold(file.stem)) in sounds:
+            if file.suffix in ORIGINALS and (file.folders, fold(file.stem)) in sounds:
                 found.others[file.suffix] += 1
             else:
                 found.recordings.append(file)

@@ -9,10 +9,10 @@ from pathlib import Path
 import pandas as pd
 
 from ..runtime import StrPath
+from ..runtime.suffixes import AUDIO_SUFFIXES
 from ..runtime.tables import as_text
 from ..runtime.wording import listing
 from .columns import column_named, numeric_column
-from .folders import AUDIO_SUFFIXES
 from .formats.tables import read_table
 from .text import fold, fold_word, read_text, tidy
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from ..runtime import StrPath
 from ..runtime.skipped import none_skipped, set_aside
+from ..runtime.suffixes import AUDIO_SUFFIXES, UNREAD_FORMATS
 from ..runtime.tables import as_text
 from .columns import column_named, numeric_column, one_spelling
-from .folders import AUDIO_SUFFIXES, NO_AUDIO, File, beside, locate, pair_folders, pair_up, scan, speaker_of
-from .formats.labels import UNREAD_FORMATS
+from .folders import NO_AUDIO, File, beside, locate, pair_folders, pair_up, scan, speaker_of
 from .formats.tables import read_table
 from .recordings import text_column
 from .summaries import summary_reasons

@@ -16,16 +16,12 @@ from pathlib import Path
 from . import StrPath
 from .changes import Changes, blaming, new_scratch
 from .record import RECORD, Record, digest, locked_record
+from .suffixes import ANNOTATION_SUFFIXES, AUDIO_SUFFIXES, UNSOUGHT_AUDIO
 
-_RECORDINGS = (
-    ".wav .wave .flac .aif .aiff .aifc .sph .nist .rf64 .w64 .bwf .au .snd .caf .ogg .oga .opus .mp3 .m4a "
-    ".aac .wma .webm .weba .mp4 .3gp .3gpp .3g2 .amr .gsm .mka .mkv .mov .avi"
-)
-_ANNOTATIONS = ".textgrid .eaf .phn .wrd .phones .words .segs .lab .txt .trs .cha .exb .xra .par .srt .vtt"
 _RECORDING = "a recording"
 _KINDS = {
-    **dict.fromkeys(_RECORDINGS.split(), _RECORDING),
-    **dict.fromkeys(_ANNOTATIONS.split(), "an annotation"),
+    **dict.fromkeys([*AUDIO_SUFFIXES, *UNSOUGHT_AUDIO], _RECORDING),
+    **dict.fromkeys(ANNOTATION_SUFFIXES, "an annotation"),
 }
 _FOLDER_JOB = "{}/"  # the job of a named file is its name, which cannot end in a slash
 

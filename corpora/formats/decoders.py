@@ -98,7 +98,7 @@ def _open(file: BinaryIO) -> "InputContainer":
     import av
 
     file.seek(0)
-    return av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+    return av.open(file, "r", container_options=_OPTIONS)
 
 
 def _is_too_long(file: BinaryIO) -> bool:

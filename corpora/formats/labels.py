@@ -8,6 +8,7 @@ from math import inf
 from pathlib import Path
 
 from ...runtime import StrPath
+from ...runtime.suffixes import ANNOTATION_SUFFIXES, UNREAD_FORMATS
 from ..marks import is_silence
 from ..text import read_text
 from ..tiers import MAX_INTERVALS, Interval, Tier
@@ -22,29 +23,6 @@ TRANSCRIPT_SUFFIXES = (".lab", ".txt")
 
 _TIER_OF_SUFFIX = {".phn": "phones", ".wrd": "words", ".phones": "phones", ".words": "words"}
 _PARTNER = {".phn": ".wrd", ".wrd": ".phn", ".phones": ".words", ".words": ".phones"}
-UNREAD_FORMATS = {
-    ".exb": "EXMARaLDA",
-    ".exs": "EXMARaLDA",
-    ".cha": "CHAT",
-    ".trs": "Transcriber",
-    ".par": "BAS Partitur",
-    ".xra": "SPPAS",
-    ".hlb": "EMU",
-    ".flk": "FOLKER",
-    ".fln": "FOLKER",
-    ".flextext": "FLEx",
-    ".anvil": "ANVIL",
-    ".antx": "Annotation Pro",
-    ".srt": "SRT subtitle",
-    ".vtt": "WebVTT subtitle",
-    ".ctm": "CTM",
-    ".stm": "STM",
-    ".rttm": "RTTM",
-    ".mlf": "HTK master label",
-}
-"""Annotations that are paired with their recordings only so that they can be named."""
-ANNOTATION_SUFFIXES = (".textgrid", *_TIER_OF_SUFFIX, ".segs", ".lab", ".eaf", ".txt", *UNREAD_FORMATS)
-"""In order of preference, where a recording has several."""
 
 _TIMIT_RATE = 16_000
 _SLIP = 0.02  # seconds; a boundary that is out of order by less is still about right

@@ -212,3 +212,11 @@ def test_a_token_with_no_signal_is_skipped_but_a_closure_is_not(dither, put):
     found = extract_features(tokens, "energy", cache=False, jobs=1)
     assert found.tokens["start"].tolist() == [1.01]
     assert found.skipped["reason"].str.contains("no signal").tolist() == [True, True]
+
+
+def test_a_tag_in_another_encoding_does_not_matter(tmp_path):
+    path = encode(tmp_path / "a.mka", talk(), 16000, "flac")
+    whole, content = read_audio(path)[0], path.read_bytes()
+    assert b"Lavf" in content
+    path.write_bytes(content.replace(b"Lavf", "Тест".encode("cp1251")))
+    np.testing.assert_array_equal(read_audio(path)[0], whole)

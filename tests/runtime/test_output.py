@@ -11,10 +11,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cochlearn.corpora.folders import AUDIO_SUFFIXES
-from cochlearn.corpora.formats.labels import ANNOTATION_SUFFIXES
 from cochlearn.runtime.output import check_file, protect_inputs, staged_file, staged_folder
 from cochlearn.runtime.skipped import none_skipped, with_skipped, write_skipped
+from cochlearn.runtime.suffixes import ANNOTATION_SUFFIXES, AUDIO_SUFFIXES
 from cochlearn.runtime.tables import write_table
 
 SKIPPED = pd.DataFrame({"path": ["a.wav"], "reason": ["too short"]})

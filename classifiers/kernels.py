@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.types import Floats
+from ..runtime.types import Codes, Floats
+
+CACHED_VALUES = 60_000  # kernel values that are made at a time, to stay in the processor's cache
 
 
 def width_rule(X: Floats, weights: Floats | None = None) -> float:
@@ -23,10 +25,21 @@ def width_rule(X: Floats, weights: Floats | None = None) -> float:
 
 def log_rbf(A: Floats, B: Floats, gamma: float) -> Floats:
     """-gamma |a - b|² for each pair of rows, by one matrix product. Centre the rows first."""
+    left, right = rbf_factors(A, B, gamma)
+    return left @ right.T
+
+
+def rbf_factors(A: Floats, B: Floats, gamma: float) -> tuple[Floats, Floats]:
+    """A row for each of A's and for each of B's, whose dot products are `log_rbf`."""
     left, right = np.ones((len(A), A.shape[1] + 2)), np.ones((len(B), B.shape[1] + 2))
     left[:, 2:], left[:, 0] = 2 * gamma * A, -gamma * np.einsum("ij,ij->i", A, A)
     right[:, 2:], right[:, 1] = B, -gamma * np.einsum("ij,ij->i", B, B)
-    return left @ right.T
+    return left, right
+
+
+def _exponentiate(values: Floats) -> Floats:
+    # The floor keeps products of kernel values clear of subnormal numbers, which are slow.
+    return np.exp(np.clip(values, -40.0, 0.0, out=values), out=values)
 
 
 @dataclass(frozen=True)
@@ -59,6 +72,12 @@ class Kernel:
             return values**self.degree
         if self.name == "linear":
             return (vectors - self.centre) @ (X - self.centre).T
-        values = log_rbf(vectors - self.centre, X - self.centre, self.gamma)
-        # The floor keeps products of kernel values clear of subnormal numbers, which are slow.
-        return np.exp(np.clip(values, -40.0, 0.0, out=values), out=values)
+        return _exponentiate(log_rbf(vectors - self.centre, X - self.centre, self.gamma))
+
+    def among(self, X: Floats) -> Callable[[Codes], Floats]:
+        """A function that gives the basis functions of some rows of X at all of them, for many calls."""
+        if self.name != "rbf":
+            return lambda indices: self(X[indices], X)
+        left, right = rbf_factors(X - self.centre, X - self.centre, self.gamma)
+        columns = np.ascontiguousarray(right.T)
+        return lambda indices: _exponentiate(left[indices] @ columns)

@@ -11,13 +11,14 @@ from sklearn.utils import check_random_state
 from ...runtime.types import Codes, Floats, Singles
 from ..catalogue import Classifier
 from ..folds import Seed, grid_axis, inner_folds, sample_rows
-from ..kernels import Kernel, log_rbf, width_rule
+from ..kernels import CACHED_VALUES, Kernel, rbf_factors, width_rule
 from ..machine import LogitClassifier
 from ..sequences.machine import WARPING
 from ..sequences.svm import WarpingSVM
-from .pairs import fit_pairs, pair_logits, search
+from .pairs import fit_large_pairs, fit_pairs, pair_logits, search
 
 _SEARCH_ROWS = 4_000  # the search holds a square matrix, so past this it runs on a sample
+_LIBSVM_ROWS = 1_000  # in the average pair of classes; past this, training in blocks is faster
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -28,7 +29,8 @@ class SVMClassifier(LogitClassifier):
     the grid with the least log loss wins. Classes weigh equally in the margin, since otherwise a rare
     class that overlaps another is ignored; the sigmoids restore the base rates.
     Distances are shared by the whole grid, and each kernel matrix by all folds and values of C. The
-    winner is refitted by `sklearn.svm.SVC`. Features are used as given: standardise them first.
+    winner is refitted by `sklearn.svm.SVC`, or past a thousand rows by a faster solver of the same problem.
+    Features are used as given: standardise them first.
 
     Parameters
     ----------
@@ -94,15 +96,18 @@ class SVMClassifier(LogitClassifier):
 
         def exponents(pair: Codes) -> Singles:
             """In units of the widest kernel, so that single precision holds whatever the features' scale."""
-            return np.minimum(
-                log_rbf(centred[rows[pair]], centred[rows[pair]], gammas[0]), 0, dtype=np.float32
-            )
+            left, right = rbf_factors(centred[rows[pair]], centred[rows[pair]], gammas[0])
+            values, step = np.empty((len(pair), len(pair)), np.float32), -(-CACHED_VALUES // len(pair))
+            for at in range(0, len(pair), step):
+                np.minimum(left[at : at + step] @ right.T, 0, out=values[at : at + step])
+            return values
 
         self.cv_log_loss_, sigmoids = search(exponents, codes[rows], folds, gammas / gammas[0], Cs, codes)
         g, c = divmod(int(self.cv_log_loss_.argmin()), len(Cs))
         self.sigmoids_ = sigmoids[g, c].copy()
         self.gamma_, self.C_ = float(gammas[g]), float(Cs[c])
-        self.vector_indices_, self.dual_coef_, self.intercept_ = fit_pairs(
+        fit = fit_large_pairs if 2 * len(X) / len(self.classes_) > _LIBSVM_ROWS else fit_pairs
+        self.vector_indices_, self.dual_coef_, self.intercept_ = fit(
             centred, codes, C=self.C_, gamma=self.gamma_
         )
         self.support_vectors_ = X[self.vector_indices_]

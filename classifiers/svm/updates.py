@@ -1,13 +1,16 @@
-"""The compiled loops of the SVM's grid search: SMO along a path of C, and Platt's sigmoid."""
+"""The SVM's compiled loops: SMO on a stored kernel matrix, and Platt's sigmoid."""
 
 import math
 
 import numpy as np
 
-from ...runtime.types import Codes, Floats, Singles
+from ...runtime.types import Floats, Singles
 from ..compiled import entry, inner
 
-_TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
+TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
+LARGE = 500  # rows; smaller problems are solved whole
+_ROWS_A_STEP = 32  # a large one takes a step on all rows for each so many,
+_SHRUNK_STEPS = 2  # and then so many steps for each unsettled row on those alone
 _POSITION = 0xFFFF
 _FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
 
@@ -19,16 +22,16 @@ def _key(value: float, position: int) -> int:
 
 
 @inner
-def _smo(K: Singles, beta: Floats, error: Floats, low: Floats, high: Floats) -> float:
-    """Solve the dual for beta = y·alpha within [low, high], and return the intercept.
+def _smo(K: Singles, dual: Floats, tolerance: float, steps: int) -> bool:
+    """Take up to so many `steps` on the dual, and say whether it is solved.
 
-    `error` is y - K·beta throughout. Pairs are chosen by second-order gain (Fan, Chen & Lin 2005),
-    for a kernel with ones on its diagonal.
+    Pairs are chosen by second-order gain (Fan, Chen & Lin 2005), for a kernel with ones on its diagonal.
     """
+    beta, error, low, high = dual[0], dual[1], dual[2], dual[3]
     n = len(K)
     i = j = 0
-    step = top = gap = 0.0
-    for _ in range(1000 * n):
+    step = 0.0
+    while True:
         first = 0
         for k in range(n):
             error[k] -= step * (np.float64(K[i, k]) - K[j, k])
@@ -40,73 +43,65 @@ def _smo(K: Singles, beta: Floats, error: Floats, low: Floats, high: Floats) -> 
         for k in range(n):
             rise = top - error[k]
             rise = rise if (beta[k] > low[k]) & (rise > 0) else 0.0
-            violations += rise > _TOLERANCE
+            violations += rise > tolerance
             gain = np.float32(rise * rise) / (np.float32(1.000001) - K[i, k])
             second = max(second, _key(gain, k))
         j = second & _POSITION
         gap = top - error[j]
-        if violations == 0:
-            break
+        if violations == 0 or steps == 0:
+            return violations == 0
+        steps -= 1
         step = min(gap / max(2.0 - 2.0 * K[i, j], 1e-12), min(high[i] - beta[i], beta[j] - low[j]))
         beta[i] = high[i] if step == high[i] - beta[i] else beta[i] + step
         beta[j] = low[j] if step == beta[j] - low[j] else beta[j] - step
-    free, total, bottom = 0, 0.0, math.inf
-    for k in range(n):
-        if low[k] < beta[k] < high[k]:
-            free, total = free + 1, total + error[k]
-        if beta[k] > low[k]:
-            bottom = min(bottom, error[k])
-    return total / free if free else (top + bottom) / 2
 
 
 @entry
-def held_out_decisions(K: Singles, costs: Floats, folds: Codes, Cs: Floats) -> Floats:
-    """For each of the rising `Cs`, every row's decision by a machine trained without its fold.
+def solve_dual(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> float:
+    """Solve the dual in place, and return the intercept. `spare` is room for a quarter of K.
 
-    `costs` multiplies C for each row, and has the sign of its class.
+    The rows of `dual` are beta = y·alpha, the error y - K·beta, and the lower and upper bounds of beta.
+    Most of beta soon settles at a bound, so in a large problem most steps are taken on a copy of the
+    rest alone: Joachims's (1999) shrinking.
     """
-    out, work = np.empty((len(Cs), len(K))), np.empty((6, len(K)))
-    store, train = np.empty(K.size, dtype=np.float32), np.empty(len(K), dtype=np.uintp)
-    y, cost, error, beta, low, high = work[0], work[1], work[2], work[3], work[4], work[5]
-    everywhere, last = np.empty(len(K)), 0
-    for fold in folds:
-        last = max(last, fold)
-    for fold in range(last + 1):
-        n = positives = 0
-        for k in range(len(K)):
-            if folds[k] != fold:
-                train[n], y[n], cost[n], beta[n] = k, math.copysign(1.0, costs[k]), costs[k], 0.0
-                error[n] = y[n]
-                n, positives = n + 1, positives + (costs[k] > 0)
-        within = store[: n * n].reshape(n, n)
-        for j in range(n):
-            for k in range(n):
-                within[j, k] = K[train[j], train[k]]
-        for c in range(len(Cs)):
-            bounded = 0
-            for k in range(n):
-                bounded += c > 0 and beta[k] == cost[k] * Cs[c - 1]
-            # Start from the last solution: scaled up if much of it sat at the old bound, else as it is.
-            growth = Cs[c] / Cs[c - 1] if 50 * bounded > n else 1.0
-            for k in range(n):
-                bound = cost[k] * Cs[c]
-                low[k], high[k] = min(0.0, bound), max(0.0, bound)
-                beta[k] = bound if beta[k] * growth / bound > 1 - 1e-12 else beta[k] * growth
-                error[k] = y[k] + growth * (error[k] - y[k])
-            intercept = (
-                _smo(within, beta, error, low, high) if 0 < positives < n else 2.0 * (positives > 0) - 1
-            )
-            for k in range(len(K)):
-                everywhere[k] = 0.0
-            for k in range(n):
-                everywhere[train[k]] = beta[k]
-            for j in range(len(K)):
-                if folds[j] == fold:
-                    total = intercept
-                    for k in range(len(K)):
-                        total += everywhere[k] * K[j, k]
-                    out[c, j] = total
-    return out
+    n = len(K)
+    beta, error, low, high = dual[0], dual[1], dual[2], dual[3]
+    part, active = np.empty((4, n)), np.empty(n, dtype=np.uintp)
+    budget = 1000 * n
+    while True:
+        steps = budget if n < LARGE else n // _ROWS_A_STEP
+        solved = _smo(K, dual, tolerance, steps)
+        budget -= steps
+        top, bottom, free, total = -math.inf, math.inf, 0, 0.0
+        for k in range(n):
+            if beta[k] < high[k] and error[k] > top:
+                top = error[k]
+            if beta[k] > low[k] and error[k] < bottom:
+                bottom = error[k]
+            if low[k] < beta[k] < high[k]:
+                free, total = free + 1, total + error[k]
+        if solved or budget <= 0:
+            return total / free if free else (top + bottom) / 2
+        m = 0
+        for k in range(n):
+            if (beta[k] < high[k] and error[k] >= bottom) or (beta[k] > low[k] and error[k] <= top):
+                active[m] = k
+                part[0, m], part[1, m], part[2, m], part[3, m] = beta[k], error[k], low[k], high[k]
+                m += 1
+        if 2 * m > n:
+            continue
+        among = spare[: m * m].reshape(m, m)
+        for j in range(m):
+            source = K[active[j]]
+            for k in range(m):
+                among[j, k] = source[active[k]]
+        _smo(among, part, tolerance, _SHRUNK_STEPS * m)
+        for j in range(m):
+            row = active[j]
+            change, beta[row] = part[0, j] - beta[row], part[0, j]
+            if change != 0:
+                for k in range(n):
+                    error[k] -= change * K[row, k]
 
 
 @entry

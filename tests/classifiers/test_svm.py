@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import log_expit
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -13,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from cochlearn.classifiers import SVMClassifier
 from cochlearn.classifiers.folds import deal_folds
 from cochlearn.classifiers.kernels import width_rule
-from cochlearn.classifiers.svm.pairs import _couple
+from cochlearn.classifiers.svm.pairs import _couple, fit_large_pairs, fit_pairs
 from cochlearn.classifiers.svm.updates import fit_sigmoid
 
 
@@ -57,6 +58,29 @@ def test_vectors_and_decisions_are_those_of_svc(classes):
     kernel = np.exp(-model.gamma_ * ((X[:, None] - model.support_vectors_) ** 2).sum(axis=2))
     decisions = peer.decision_function(X).reshape(len(X), -1) * (1 if classes == 2 else -1)
     np.testing.assert_allclose(kernel @ model.dual_coef_.T + model.intercept_, decisions, atol=0.01)
+
+
+def test_a_large_grid_matches_libsvm():
+    X, y = make_classification(700, 4, n_informative=3, n_redundant=0, flip_y=0.2, random_state=0)
+    model = SVMClassifier(Cs=(1, 16, 256), gamma_factors=(0.25, 4)).fit(X, y)
+    folds = PredefinedSplit(deal_folds(y, 5, np.random.RandomState(0).permutation(len(y))))
+    for g, c in np.ndindex(2, 3):
+        peer = SVC(C=model.Cs[c], gamma=model.gamma_factors[g] * width_rule(X), class_weight="balanced")
+        loss = platt(cross_val_predict(peer, X, y, cv=folds, method="decision_function"), y == 1)[2]
+        assert model.cv_log_loss_[g, c] == pytest.approx(loss / len(y), abs=1e-3)
+
+
+@pytest.mark.parametrize(("C", "gamma"), [(0.01, 0.1), (64, 0.2), (4, 8)])
+@pytest.mark.parametrize("sizes", [(1500, 700), (1200, 30, 1)])
+def test_training_in_blocks_gives_the_machine_of_svc(sizes, C, gamma):
+    X, y = make_blobs(list(sizes), 3, center_box=(-1, 1), random_state=0)
+    ours, theirs = (
+        weights @ rbf_kernel(X[support], X, gamma=gamma) + intercepts[:, None]
+        for support, weights, intercepts in (
+            fit(X, y, C=C, gamma=gamma) for fit in (fit_large_pairs, fit_pairs)
+        )
+    )
+    np.testing.assert_allclose(ours, theirs, atol=0.02)
 
 
 def test_sigmoid_matches_a_general_optimiser():

@@ -44,7 +44,7 @@ def steady_noise(kind: str, samples: int, fs: float, seed: int = 0) -> Singles:
         raise ValueError(f"unknown noise {kind!r}; choose from {', '.join(SPECTRA)}")
     check_rate(fs)
     spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(samples))
-    noise = np.fft.irfft(spectrum * SPECTRA[kind](np.fft.rfftfreq(samples, 1 / fs)), samples)
+    noise = np.fft.irfft(spectrum * SPECTRA[kind](np.fft.rfftfreq(samples, 1 / fs).astype(float)), samples)
     return (noise / np.sqrt(np.mean(noise**2))).astype(np.float32)
 
 

@@ -21,7 +21,7 @@ from ..runtime.types import Floats
 _CEILINGS = {"man": 5000, "woman": 5500, "boy": 6500, "girl": 6500}
 
 
-def _ours(sounds: list[tuple[np.ndarray, float]], spans: Floats) -> Floats:
+def _ours(sounds: list[tuple[np.ndarray, int]], spans: Floats) -> Floats:
     measure = Measurer([find_set("formants")], FeatureSettings())
     rows = (
         measure(Clip(*sound), [tuple(span)], ["formants"]) for sound, span in zip(sounds, spans, strict=True)
@@ -29,7 +29,7 @@ def _ours(sounds: list[tuple[np.ndarray, float]], spans: Floats) -> Floats:
     return np.array([row["formants"].values[0, 1::3] for row in rows])
 
 
-def _praat(sounds: list[tuple[np.ndarray, float]], spans: Floats, ceilings: list[int]) -> Floats:
+def _praat(sounds: list[tuple[np.ndarray, int]], spans: Floats, ceilings: list[int]) -> Floats:
     parselmouth, rows = import_module("parselmouth"), []
     for (x, fs), span, ceiling in zip(sounds, spans, ceilings, strict=True):
         tracks = parselmouth.Sound(x.astype(float), fs).to_formant_burg(maximum_formant=ceiling)

@@ -93,7 +93,7 @@ def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Su
     try:
         from distributed import Client, KilledWorker
         from distributed.client import ClosedClientError
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
     except ModuleNotFoundError as error:
         raise ValueError('--scheduler needs Dask: pip install ".[cluster]"') from error
     try:

@@ -15,7 +15,7 @@ from .vote import REACH, elect
 _HOP, _WINDOW, _SIZE = RATE // PITCH_RATE, 400, 512
 _TAPER = np.hamming(_WINDOW).astype(np.float32)
 _HERTZ = np.arange(_SIZE // 2 + 1) * RATE / _SIZE
-_CEILINGS = 4000 * 1.07 ** np.arange(10)  # of five formants each, as Praat's "formant ceiling" is
+_CEILINGS = np.power(1.07, np.arange(10), dtype=float) * 4000  # of five formants each, as in Praat
 _BLUR = 30.0  # hertz; it keeps a pole from sitting on one harmonic
 _MISSING = 9000.0  # the frequency and the bandwidth of a pole that a predictor lacks
 _FRAMES = 1000  # analysed at a time

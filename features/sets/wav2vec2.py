@@ -84,10 +84,10 @@ def _choice(settings: FeatureSettings) -> tuple[str, int, tuple]:
 
 def fingerprint(settings: FeatureSettings) -> str:
     """The model's revision on the hub, or the state of its folder."""
-    from transformers.utils import cached_file
+    from huggingface_hub import try_to_load_from_cache
 
     name, _, files = _choice(settings)
-    return ascii(files or cached_file(name, "config.json", local_files_only=True))
+    return ascii(files or try_to_load_from_cache(name, "config.json"))
 
 
 def wav2vec2_names(settings: FeatureSettings) -> list[str]:

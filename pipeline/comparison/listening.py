@@ -62,7 +62,7 @@ class Plan:
             from ...features.listening import find_conditions  # a table of cues need not load the ear
 
             self.conditions = find_conditions(options.test_in, seed, data.tokens)
-        self.inputs = [each.file for each in self.conditions if each.file]
+        self.inputs = [str(each.file) for each in self.conditions if each.file]
         if self.answers and not isinstance(options.responses, pd.DataFrame):
             self.inputs.append(str(options.responses))
         if self.answers:

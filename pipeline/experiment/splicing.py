@@ -111,7 +111,8 @@ def _spliced_tier(tier: Tier, host: Carrier, donor: Carrier, length: int) -> Tie
         return replace(tier, intervals=own)
     cuts = donor.first / donor.fs, donor.last / donor.fs
     given = _moved(theirs, *cuts, 0)
-    given = [Interval(*np.interp([a, b], cuts, [start, new_end]).tolist(), text) for a, b, text in given]
+    times = np.interp([each[:2] for each in given], cuts, [start, new_end]).tolist()
+    given = [Interval(a, b, each.label) for (a, b), each in zip(times, given, strict=True)]
     whole = replace(tier, intervals=own)
     return replace(tier, intervals=[*_moved(whole, 0, start, 0), *given, *_moved(whole, new_end, inf, 0)])
 

@@ -30,7 +30,8 @@ _MARK = f"{zlib.crc32(' '.join([binding.get_process_triple(), PROCESSOR, *sorted
 def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callable[[Function], Function]:
     """A decorator that compiles a function, with these of LLVM's fast-math flags.
 
-    A function that only other kernels call needs no `cache`, since it becomes part of theirs.
+    A function that only other kernels call needs no `cache`, since it becomes part of theirs. It is
+    quicker to compile, and a call from Python would run it uncompiled.
     """
     options = {"error_model": "numpy", "forceinline": inline, "fastmath": set(fastmath) or False}
 

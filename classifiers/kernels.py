@@ -74,10 +74,20 @@ class Kernel:
             return (vectors - self.centre) @ (X - self.centre).T
         return _exponentiate(log_rbf(vectors - self.centre, X - self.centre, self.gamma))
 
-    def among(self, X: Floats) -> Callable[[Codes], Floats]:
-        """A function that gives the basis functions of some rows of X at all of them, for many calls."""
+    def among(self, X: Floats) -> Callable[[Codes], Callable[[Codes], Floats]]:
+        """For many calls: `among(X)(rows)(indices)` is the kernel between `X[indices]` and `X[rows]`."""
         if self.name != "rbf":
-            return lambda indices: self(X[indices], X)
+            return lambda rows: lambda indices: self(X[indices], X[rows])
         left, right = rbf_factors(X - self.centre, X - self.centre, self.gamma)
-        columns = np.ascontiguousarray(right.T)
-        return lambda indices: _exponentiate(left[indices] @ columns)
+        near = left[:, 0].min() > -50  # so no exponent is below -200, and none needs the floor
+
+        def at(rows: Codes) -> Callable[[Codes], Floats]:
+            columns = np.ascontiguousarray(right[rows].T)
+
+            def values(indices: Codes) -> Floats:
+                exponents = left[indices] @ columns
+                return np.exp(exponents, out=exponents) if near else _exponentiate(exponents)
+
+            return values
+
+        return at

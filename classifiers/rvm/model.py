@@ -10,6 +10,8 @@ from ..kernels import Kernel
 from .softmax import fit_softmax
 from .solver import BIAS, MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
 
+_CHOOSING_SLACK = 4.0  # a machine that only chooses vectors for the softmax may stop sooner
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -43,8 +45,11 @@ class Examples:
     def basis(self, kernel: Kernel) -> Basis:
         """One basis function centred on each row."""
         if kernel.name == "precomputed":
-            return Basis(lambda indices: self.rows.T[self.origins[indices]].copy(), len(self.rows))
-        return Basis(lambda indices: kernel(self.rows[indices], self.rows), len(self.rows))
+            return Basis(
+                lambda rows: lambda indices: self.rows[np.ix_(rows, self.origins[indices])].T.copy(),
+                len(self.rows),
+            )
+        return Basis(kernel.among(self.rows), len(self.rows))
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,8 @@ def train(
     basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
     binary = counts.shape[1] == 2
     targets = np.ascontiguousarray(counts.T[1:] if binary else counts.T)
-    problems = [Problem(basis, totals, hits, max_passes, MAX_VECTORS // len(targets)) for hits in targets]
+    limits = max_passes, MAX_VECTORS // len(targets), 1.0 if binary else _CHOOSING_SLACK
+    problems = [Problem(basis, totals, hits, *limits) for hits in targets]
     machines = []
     for output, problem in enumerate(problems):
         machine = climb(problem, bias_alone(problem) if start is None else start.machines[output])

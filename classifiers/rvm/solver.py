@@ -10,57 +10,56 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...runtime.types import Codes, Floats
-from .updates import LEAST_GAIN, addition_gains, refine
+from .batches import climb_in_batches
+from .updates import BIAS as BIAS
+from .updates import LEAST_GAIN, addition_gains, refine, with_candidates
 
-BIAS = -1  # the number of the constant basis function
 MAX_VECTORS = 1_000  # about the most in a model; several classes share them
 
-_STORED_ROWS = 3_000  # up to here the whole kernel matrix is kept, and every pass screens all of it
-_BATCH = 500  # past that, a pass screens this many basis functions,
-_BLOCK = 1_000_000  # whose values are made this many at a time,
-_QUIET_BATCHES = 4  # and so many passes in a row must find nothing
+_STORED_ROWS = 1_400  # up to here the whole kernel matrix is kept, and every pass screens all of it
 _CANDIDATES = 32  # join the working set in a pass, and one more for every two in the model
 _ROUNDS = 4  # relinearisations in a pass
-_TOLERANCE = 0.05  # nats; a pass that gains less has found nothing; more for large training sets
+_TOLERANCE = 0.05  # nats; a pass that gains less has found nothing
 _SEPARABLE = 0.4  # the share of the labels' variance left unexplained, below which maxima are many
 _FEW = 6  # basis functions; so small a model has few maxima
+_SMALL = 16  # basis functions; on a large set, a better maximum hardly helps a model with more
 _FLAT = 0.1  # the variance of a wide kernel's values is less than this share of their mean square
 _BOOST = 1.5
 
 
 class Basis:
-    """The basis functions of the first `size` training rows; `compute(indices)` gives some, one a row.
+    """The basis functions of the first `size` training rows.
 
-    If they are `stored` already, there may be more training rows than basis functions.
+    `compute(rows)(indices)` gives some of them, one a row, at some of the training rows. If they are
+    `stored` already, there may be more training rows than basis functions.
     """
 
-    def __init__(self, compute: Callable[[Codes], Floats], size: int, stored: Floats | None = None) -> None:
-        self.size = size
-        self._compute = compute
-        self._stored = compute(np.arange(size)) if stored is None and size <= _STORED_ROWS else stored
-        self.batches = 1 if self._stored is not None else -(-size // _BATCH)
+    def __init__(
+        self, compute: Callable[[Codes], Callable[[Codes], Floats]], size: int, stored: Floats | None = None
+    ) -> None:
+        self.size, self._compute, every = size, compute, np.arange(size)
+        self.stored = compute(every)(every) if stored is None and size <= _STORED_ROWS else stored
 
     @classmethod
     def of_matrix(cls, values: Floats) -> "Basis":
         """From the values of every basis function at every training row."""
-        return cls(values.__getitem__, len(values), values)
+        return cls(lambda rows: lambda indices: values[np.ix_(indices, rows)], len(values), values)
+
+    def at(self, rows: Codes) -> Callable[[Codes], Floats]:
+        """A function that gives basis functions at these rows. Among them may be the bias."""
+        compute = self._compute(rows)
+        return lambda indices: _with_bias(compute(indices), indices)
 
     def take(self, indices: Codes) -> Floats:
-        """The given basis functions, among which may be the bias."""
-        phi = self._compute(indices) if self._stored is None else self._stored[indices]
-        phi[indices == BIAS] = 1.0
-        return phi
+        """Some basis functions at all rows. Among them may be the bias."""
+        if self.stored is None:
+            return self.at(np.arange(self.size))(indices)
+        return _with_bias(self.stored[indices], indices)
 
-    def screen(self, batch: int, model: Floats, factor: Floats, b: Floats, residual: Floats) -> Floats:
-        """The gain from adding each basis function of a batch, and zero for the others."""
-        if self._stored is not None:
-            return addition_gains(self._stored, model, factor, b, residual)
-        worst = np.argsort(-abs(residual))[: _BATCH // 10]  # so that no rare class waits for its turn
-        members = np.union1d(np.arange(batch % self.batches, self.size, self.batches), worst)
-        gains = np.zeros(self.size)
-        for block in np.array_split(members, -(-len(members) * self.size // _BLOCK)):
-            gains[block] = addition_gains(self._compute(block), model, factor, b, residual)
-        return gains
+
+def _with_bias(phi: Floats, indices: Codes) -> Floats:
+    phi[indices == BIAS] = 1.0
+    return phi
 
 
 @dataclass(frozen=True)
@@ -91,6 +90,7 @@ class Problem:
     hits: Floats
     max_passes: int
     max_vectors: int = MAX_VECTORS
+    slack: float = 1.0  # multiplies the tolerance of a large problem
 
 
 def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
@@ -98,37 +98,48 @@ def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
     basis, totals, hits = problem.basis, problem.totals, problem.hits
     model = np.zeros((5, len(start.indices)))
     model[:3] = start.indices, start.variances, start.weights
-    highest, stalls, quiet, passes, patience = -np.inf, 0, 0, 0, min(basis.batches, _QUIET_BATCHES)
-    tolerance = _TOLERANCE * (1 + basis.batches) / 2
+    if basis.stored is None:
+        passes, converged = 0, False
+        if problem.max_passes:
+            limits = problem.max_passes, problem.max_vectors, problem.slack, boosted_passes
+            model, passes, converged = climb_in_batches(basis.at, totals, hits, model, *limits)
+        phi = basis.take(model[0].astype(np.intp))  # that saw samples of the rows, and this sees them all
+        evidence, _, factor, _, b, _ = refine(phi, model, totals, hits, min(passes, 1), _TOLERANCE, 1.0)
+        return _machine(problem, model, factor, evidence, b, passes, converged)
+    highest, stalls, quiet, passes = -np.inf, 0, False, 0
     while True:
         phi = basis.take(model[0].astype(np.intp))
         boost = _BOOST if passes <= boosted_passes else 1.0
         evidence, promised, factor, floored, b, residual = refine(
-            phi, model, totals, hits, passes and _ROUNDS, tolerance, boost
+            phi, model, totals, hits, passes and _ROUNDS, _TOLERANCE, boost
         )
         model = model[:, : len(factor)]
-        indices = model[0].astype(np.intp)
         if passes > boosted_passes:
             # Relinearising can undo an update, so updates can cycle. Then the bar rises until they stop.
-            stalls = 0 if evidence > highest + tolerance else stalls + 1
+            stalls = 0 if evidence > highest + _TOLERANCE else stalls + 1
             highest = max(highest, evidence)
-            quiet = quiet + 1 if promised < tolerance * 2 ** (stalls / patience) else 0
-        room = problem.max_vectors + 1 - len(indices)  # one more, for the bias
-        if quiet == patience or passes == problem.max_passes or (passes and room <= 0):
-            unexplained = b.sum() * totals.sum() / max(hits.sum() * (totals - hits).sum(), 1e-300)
-            converged = quiet == patience
-            return Machine(indices, model[1], model[2], factor, evidence, unexplained, passes, converged)
+            quiet = promised < _TOLERANCE * 2**stalls
+        room = problem.max_vectors + 1 - len(factor)  # one more, for the bias
+        if quiet or passes == problem.max_passes or (passes and room <= 0):
+            return _machine(problem, model, factor, evidence, b, passes, quiet)
         if passes < boosted_passes:
             residual *= _BOOST
-        gains = basis.screen(passes, phi[: len(indices)], floored, b, residual)
+        gains = addition_gains(basis.stored, phi[: len(factor)], floored, b, residual)
         gains = np.append(gains, np.inf)  # the bias is always a candidate
-        gains[indices] = 0.0
-        ranked = np.argsort(-gains)[: min(_CANDIDATES + len(indices) // 2, 2 * max(room, 0))]
+        gains[model[0].astype(np.intp)] = 0.0
+        ranked = np.argsort(-gains)[: min(_CANDIDATES + len(factor) // 2, 2 * max(room, 0))]
         ranked = ranked[gains[ranked] > LEAST_GAIN]
-        grown = np.zeros((5, len(indices) + len(ranked)))
-        grown[:, : len(indices)] = model
-        grown[0, len(indices) :] = np.where(ranked == basis.size, BIAS, ranked)
-        model, passes = grown, passes + 1
+        model, passes = with_candidates(model, np.where(ranked == basis.size, BIAS, ranked)), passes + 1
+
+
+def _machine(
+    problem: Problem, model: Floats, factor: Floats, evidence: float, b: Floats, passes: int, converged: bool
+) -> Machine:
+    indices, variances, weights = model[:3, : len(factor)]
+    totals, hits = problem.totals, problem.hits
+    unexplained = b.sum() * totals.sum() / max(hits.sum() * (totals - hits).sum(), 1e-300)
+    indices = indices.astype(np.intp)
+    return Machine(indices, variances, weights, factor, evidence, unexplained, passes, converged)
 
 
 def restart(problem: Problem, machine: Machine, cold: bool) -> Machine:
@@ -158,8 +169,10 @@ def escape(problem: Problem, machine: Machine) -> Machine:
     """
     if machine.unexplained > _SEPARABLE or len(machine.indices) <= _FEW or not machine.converged:
         return machine
+    if problem.basis.stored is None and len(machine.indices) > _SMALL:
+        return machine
     passes, gain = machine.passes, np.inf
-    while gain > problem.basis.batches and passes < problem.max_passes:
+    while gain > 1 and passes < problem.max_passes:
         other = climb(problem, machine, boosted_passes=2)
         passes += other.passes
         gain = other.log_evidence - machine.log_evidence if other.converged else 0

@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
-from ...runtime.types import Floats
+from ...runtime.types import Codes, Floats
 from ..compiled import entry, inner
 
+BIAS = -1  # the number of the constant basis function
 # A basis function whose sparsity factor is a smaller share of k'Bk than this is, to rounding
 # error, a combination of those in the model.
 _ALIGNED = 1e-10
@@ -319,3 +320,10 @@ def addition_gains(candidates: Floats, phi: Floats, inverse: Floats, b: Floats, 
             explained += whitened[j, k] * whitened[j, k]
         gains[j] = _step(0.0, norm - explained, quality, norm)[1]
     return gains
+
+
+def with_candidates(model: Floats, indices: Codes) -> Floats:
+    """A working set: the model, and then these basis functions, which are not yet in it."""
+    grown = np.zeros((len(model), model.shape[1] + len(indices)))
+    grown[:, : model.shape[1]], grown[0, model.shape[1] :] = model, indices
+    return grown

@@ -19,7 +19,7 @@ def fit_in_blocks(X: Floats, bounds: Floats, gamma: float) -> tuple[Floats, floa
     `bounds` is C for each row, with the sign of its class.
     """
     kernel = Kernel("rbf", gamma, np.zeros(X.shape[1]))
-    basis, step = kernel.among(X), -(-CACHED_VALUES // len(X))
+    basis, step = kernel.among(X)(np.arange(len(X))), -(-CACHED_VALUES // len(X))
     dual = np.array([np.zeros(len(X)), np.sign(bounds), np.minimum(bounds, 0), np.maximum(bounds, 0)])
     beta, error, low, high = dual
     spare = np.empty((2 * _WORST + _SPREAD + _FREE) ** 2 // 4, dtype=np.float32)

@@ -21,7 +21,7 @@ K = rbf_kernel(X, gamma=1.0)
 @pytest.fixture(scope="module")
 def machine():
     start = Machine.untrained(np.array([BIAS]), np.ones(1))
-    return climb(Problem(Basis(K.__getitem__, len(K)), np.ones(len(Y)), Y.astype(float), 100), start)
+    return climb(Problem(Basis.of_matrix(K), np.ones(len(Y)), Y.astype(float), 100), start)
 
 
 def design(machine):
@@ -88,13 +88,47 @@ def test_several_classes_come_near_the_true_probabilities():
 
 
 def test_growth_stops_near_the_limit_on_vectors():
-    narrow = Basis(rbf_kernel(X, gamma=100.0).__getitem__, len(X))
+    narrow = Basis.of_matrix(rbf_kernel(X, gamma=100.0))
     start = Machine.untrained(np.array([BIAS]), np.ones(1))
     free, limited = (
         climb(Problem(narrow, np.ones(len(Y)), Y.astype(float), 100, m), start) for m in (150, 5)
     )
     assert free.converged and len(free.indices) > 20
     assert not limited.converged and len(limited.indices) <= 12
+
+
+def test_a_large_set_is_fitted_as_well_as_by_screening_every_row():
+    x, y = make_moons(8000, noise=0.3, random_state=0)
+    kernel, hits = rbf_kernel(x[:2000], gamma=2.0), y[:2000].astype(float)
+    start = Machine.untrained(np.array([BIAS]), np.ones(1))
+    thorough = climb(Problem(Basis.of_matrix(kernel), np.ones(2000), hits, 100), start)
+    model = RVMClassifier(gamma=2.0).fit(x[:2000], y[:2000])
+    phi = np.column_stack([rbf_kernel(x[2000:], x[:2000], gamma=2.0), np.ones(6000)])[:, thorough.indices]
+    assert model.log_evidence_ > 1.02 * thorough.log_evidence
+    assert log_loss(y[2000:], model.predict_proba(x[2000:])) < 1.03 * log_loss(
+        y[2000:], expit(phi @ thorough.weights)
+    )
+
+
+def test_the_weights_of_a_large_set_are_the_mode_for_all_of_its_rows():
+    """The precision less that of the data must be a diagonal prior, which balances the gradient."""
+    x, y = make_moons(3000, noise=0.3, random_state=0)
+    model = RVMClassifier(gamma=2.0).fit(x, y)
+    used = model.covariance_factor_.any(axis=0)
+    phi = np.column_stack([rbf_kernel(x, model.relevance_vectors_, gamma=2.0), np.ones(len(x))])[:, used]
+    weights, factor = np.append(model.dual_coef_, model.intercept_)[used], model.covariance_factor_[:, used]
+    p = expit(phi @ weights)
+    prior = np.linalg.inv(factor.T @ factor) - phi.T * p * (1 - p) @ phi
+    np.testing.assert_allclose(prior - np.diag(np.diag(prior)), 0, atol=1e-6)
+    np.testing.assert_allclose(phi.T @ (y - p), prior @ weights, atol=0.1)
+
+
+@pytest.mark.parametrize("kernel", ["precomputed", rbf_kernel])
+def test_every_way_of_giving_a_kernel_works_on_a_large_set(kernel):
+    x, y = make_moons(1600, noise=0.3, random_state=0)
+    given = rbf_kernel(x) if kernel == "precomputed" else x
+    ours = RVMClassifier(kernel).fit(given, y).predict_proba(given)
+    assert abs(ours - RVMClassifier(gamma=0.5).fit(x, y).predict_proba(x)).mean() < 0.02
 
 
 def test_agrees_with_sklearn_rvm():

@@ -4,6 +4,6 @@ from ..runtime.compiled import compiler
 
 _MATH = ("reassoc", "contract", "nsz", "arcp")  # lets sums vectorise, and keeps infinities
 entry = compiler(*_MATH)
-"""For a function that Python calls."""
+"""For a function that Python calls, or that several others do: it is then compiled only once."""
 inner = compiler(*_MATH, cache=False)
 """For one that only other compiled functions call."""

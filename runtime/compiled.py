@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 from llvmlite import binding
 from numba import config, njit
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -29,15 +30,18 @@ _MARK = f"{zlib.crc32(' '.join([binding.get_process_triple(), PROCESSOR, *sorted
 def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callable[[Function], Function]:
     """A decorator that compiles a function, with these of LLVM's fast-math flags.
 
-    A function that only other kernels call needs no `cache`, since it becomes part of theirs.
+    A function that only other kernels call needs no `cache`, since it becomes part of theirs. It is
+    quicker to compile, and a call from Python would run it uncompiled.
     """
-    options = {"cache": cache, "forceinline": inline, "fastmath": set(fastmath) or False}
+    options = {"error_model": "numpy", "forceinline": inline, "fastmath": set(fastmath) or False}
 
     def decorate(function: Function) -> Function:
+        if not cache:
+            return register_jitable(**options)(function)
         # Numba names a function's cache files after it and numbers them without a lock, so two processors
         # that compile at once can each be left with the other's code. Under different names they cannot.
         function.__qualname__ += f"_{_MARK}"
-        return cast("Function", njit(nogil=True, error_model="numpy", **options)(function))
+        return cast("Function", njit(nogil=True, cache=True, **options)(function))
 
     return decorate
 
@@ -48,3 +52,8 @@ summing_kernel = compiler("contract", "reassoc")
 """Sums may be reordered too, so that they can be vectorised."""
 step = compiler(cache=False, inline=True)
 """A part of a kernel, which is inlined there."""
+
+
+def pasted(function: Function) -> Function:
+    """A long part that is called in one place. It is compiled once, as its caller's own text, not twice."""
+    return cast("Function", njit(inline="always")(function))

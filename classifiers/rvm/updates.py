@@ -2,13 +2,14 @@
 
 The model is p = σ(Φ'w) with w_j ~ N(0, v_j); a basis function with v_j = 0 is out of the model.
 `phi` holds one basis function a row. Training row i stands for `totals[i]` tokens, of which `hits[i]`
-are in the positive class. Everything is a plain loop or a matrix product, so that it compiles quickly.
+are in the positive class. Everything is a plain loop, so that it compiles quickly.
 """
 
 import math
 
 import numpy as np
 
+from ...runtime.compiled import pasted
 from ...runtime.types import Codes, Floats
 from ..compiled import entry, inner
 
@@ -44,9 +45,9 @@ def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
     return best, 0.5 * ((best - v) * Q * Q / ratio - math.log(ratio))
 
 
-@inner
+@entry
 def _products(left: Floats, right: Floats, b: Floats) -> Floats:
-    """left·diag(b)·right'. Of a matrix with itself, only the lower triangle is worked out.
+    """left·diag(b)·right' over the columns that b covers. Of a matrix with itself, only the lower triangle.
 
     Most of the time goes here. Four rows meet four, so that sixteen sums stay in vector registers. On
     these flat shapes that is two to three times as fast as scaling a copy and calling BLAS.
@@ -78,7 +79,7 @@ def _products(left: Floats, right: Floats, b: Floats) -> Floats:
     return out
 
 
-@inner
+@entry
 def _inverse_factor(gram: Floats, v: Floats) -> Floats:
     """L⁻¹, where LL' = ΦBΦ' + diag(1/v) over the basis functions that `v` covers.
 
@@ -127,7 +128,7 @@ def _log_posterior(
     return value
 
 
-@inner
+@pasted
 def _find_mode(
     phi: Floats, v: Floats, w: Floats, totals: Floats, hits: Floats, b: Floats, residual: Floats
 ) -> tuple[float, Floats]:
@@ -175,26 +176,26 @@ def _find_mode(
     return value, inverse
 
 
-@inner
+@pasted
 def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     """ΦC⁻¹Φ', whose diagonal is the sparsity factors S. The model's basis functions come first."""
     m, size = len(inverse), len(gram)
     for j in range(size):
         for k in range(j):
             gram[k, j] = gram[j, k]
-    whitened = np.dot(inverse, gram[:m])
-    factors = np.dot(whitened.T, whitened)
-    solved = np.dot(inverse.T, whitened)
+    ones, transposed = np.ones(m), np.zeros((m, m))
+    for j in range(m):
+        for k in range(j + 1):
+            transposed[k, j] = inverse[j, k]
+    whitened = _products(gram, inverse, ones)
+    factors, solved = _products(whitened, whitened, ones), _products(whitened, transposed, ones)
     for j in range(size):
-        for k in range(size):
-            factors[j, k] = gram[j, k] - factors[j, k]
-    for j in range(m):  # in the model that difference cancels badly, and this form does not
-        for k in range(j, size):
-            factors[j, k] = factors[k, j] = solved[j, k] / v[j]
+        for k in range(j + 1):  # in the model the difference cancels badly, and the other form does not
+            factors[j, k] = factors[k, j] = solved[j, k] / v[k] if k < m else gram[j, k] - factors[j, k]
     return factors
 
 
-@inner
+@pasted
 def _sweep(
     gram: Floats, factors: Floats, Q: Floats, v: Floats, w: Floats, reach: float, boost: float
 ) -> float:
@@ -241,7 +242,7 @@ def _sweep(
     return gained
 
 
-@inner
+@pasted
 def _model_first(phi: Floats, model: Floats) -> int:
     """Sort the working set so that the basis functions in the model come first, and count them."""
     m = 0
@@ -309,7 +310,7 @@ def refine(
 @entry
 def addition_gains(candidates: Floats, phi: Floats, inverse: Floats, b: Floats, residual: Floats) -> Floats:
     """The log evidence to be gained by adding each of `candidates` to the model `phi`."""
-    whitened = np.dot(_products(candidates, phi, b), inverse.T)
+    whitened = _products(_products(candidates, phi, b), inverse, np.ones(len(phi)))
     gains = np.zeros(len(candidates))
     for j in range(len(candidates)):
         norm = quality = explained = 0.0

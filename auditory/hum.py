@@ -1,9 +1,11 @@
 """Find mains hum in a sound's quietest frames, and subtract it from all of them."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.compiled import summing_kernel
 from ..runtime.types import Floats, Singles
 
 _MAINS, _TOLERANCE = (50, 60), 0.4  # hertz
@@ -16,16 +18,22 @@ _DRIFT = np.hanning(401)  # frames over which the hum is taken to be the same
 
 
 @summing_kernel
-def _correlation(x: Singles, y: Singles) -> float:
-    own = other = shared = np.float32(1e-12)
-    x_mean, y_mean = x.mean(), y.mean()
-    for n in range(len(x)):
-        a, b = x[n] - x_mean, y[n] - y_mean
-        own, other, shared = own + a * a, other + b * b, shared + a * b
-    return shared / np.sqrt(own * other)
+def _repeating(y: Singles, starts: NDArray[np.intp], lag: int) -> int:
+    """At how many of the `starts` a stretch of `lag` samples correlates with the next by more than a half."""
+    count = 0
+    for at in starts:
+        early, late = y[at:], y[at + lag :]
+        early_sum = late_sum = 0.0
+        for n in range(lag):
+            early_sum, late_sum = early_sum + early[n], late_sum + late[n]
+        own = other = shared = 1e-12
+        for n in range(lag):
+            a, b = early[n] - early_sum / lag, late[n] - late_sum / lag
+            own, other, shared = own + a * a, other + b * b, shared + a * b
+        count += shared > 0.5 * math.sqrt(own * other)
+    return count
 
 
-@kernel
 def _humming(y: Singles, fs: int, hop: int, powers: Floats) -> NDArray[np.intp]:
     """The quietest frames, if they repeat at a period of the mains, and otherwise none."""
     heard = powers[powers > _FAINTEST]  # an editor may have added silence
@@ -33,11 +41,9 @@ def _humming(y: Singles, fs: int, hop: int, powers: Floats) -> NDArray[np.intp]:
     loudest = max(_LOUDEST, 0.03 * powers.max())  # long hum around one word pulls the level down
     quiet = np.flatnonzero((powers > _FAINTEST) & (powers < min(_SPREAD * floor, loudest)))
     if len(quiet) >= _FEWEST and quiet[-1] - quiet[0] >= _BRIEFEST:
-        for mains in _MAINS:
-            lag, starts = round(fs / mains), quiet[:: -(-len(quiet) // _MOST)] * hop
-            matches = [_correlation(y[at : at + lag], y[at + lag : at + 2 * lag]) for at in starts]
-            if 2 * (np.array(matches) > 0.5).sum() > len(starts):
-                return quiet
+        starts = quiet[:: -(-len(quiet) // _MOST)] * hop
+        if any(2 * _repeating(y, starts, round(fs / mains)) > len(starts) for mains in _MAINS):
+            return quiet
     return quiet[:0]
 
 

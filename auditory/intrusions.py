@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..runtime.compiled import kernel, step, summing_kernel
+from ..runtime.compiled import kernel, pasted, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .sound import RATE, Sound
 from .tones import FRAME, is_sinusoid, is_tone, lasting
@@ -51,8 +51,17 @@ def _edge(power: Singles, start: int, way: int, low: float, high: float, most: i
 
 
 @step
+def _highest(power: Singles, start: int, stop: int) -> int:
+    """The hop of the most power between two others. This compiles far sooner than `argmax`."""
+    top = start
+    for at in range(start, min(stop, len(power))):
+        top = at if power[at] > power[top] else top
+    return top
+
+
+@pasted
 def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
-    top = max(first - 1, 0) + int(np.argmax(fast[max(first - 1, 0) : last + 1]))
+    top = _highest(fast, max(first - 1, 0), last + 1)
     high = fast[top]
     left, right = (
         _edge(fast, top, -1, 0.8 * high, high, len(fast)),
@@ -64,17 +73,18 @@ def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
         return _FLAT
     half = _edge(fast, top, 1, 0.5 * high, np.inf, _LONGEST_SLOPE) - top
     tenth = _edge(fast, top, 1, 0.1 * high, np.inf, _LONGEST_SLOPE) - top
-    before, after = fast[max(top - 6, 0)] / high, fast[min(top + 8, len(fast) - 1) :][:4].max() / high
+    later = min(top + 8, len(fast) - 1)
+    before, after = fast[max(top - 6, 0)] / high, fast[_highest(fast, later, later + 4)] / high
     if (top >= 6 and before >= 0.1) or half > 2 + 0.45 * tenth:
         return _ROUNDED
     return _SUDDEN if before * after < 1e-3 else _STRUCK
 
 
 @kernel
-def _hills(slow: Singles, fast: Singles) -> NDArray[np.int64]:
+def _hills(slow: Singles, fast: Singles, highest: float) -> NDArray[np.int64]:
     """The first hop, peak, last hop and shape of each hill."""
     found, count = np.empty((len(slow) // HOPS + 1, 4), np.int64), 0
-    faintest, peak, plateau = _FAINTEST * slow.max(), 0, 0
+    faintest, peak, plateau = _FAINTEST * highest, 0, 0
     while (peak := peak + 1) < len(slow) - 1 and count < len(found):
         top = slow[peak]
         if top <= faintest or top < slow[peak - 1] or top <= slow[peak + 1]:
@@ -99,7 +109,7 @@ def _hills(slow: Singles, fast: Singles) -> NDArray[np.int64]:
     return found[:count]
 
 
-@step
+@kernel
 def _foot(slow: Singles, start: int, way: int) -> int:
     """Where a slope stops falling. An echo may ripple on the way."""
     foot = at = start
@@ -109,35 +119,34 @@ def _foot(slow: Singles, start: int, way: int) -> int:
     return foot
 
 
-@kernel
 def _cover(slow: Singles, hills: NDArray[np.int64]) -> Hops:
     """The hops of these hills, down to their feet."""
     covered = np.zeros(len(slow), np.bool_)
-    for first, _, last, _ in hills:
+    for first, _, last, _ in hills.tolist():
         covered[_foot(slow, first, -1) : _foot(slow, min(last, len(slow) - 1), 1) + 1] = True
     return covered
 
 
-@kernel
-def _gaps(hills: NDArray[np.int64], vowels: NDArray[np.bool_]) -> Floats:
-    """The hops between each hill and the nearest of these vowels."""
+@pasted
+def _gaps(slow: Singles, hills: NDArray[np.int64], faintest: float) -> Floats:
+    """The hops between each hill and the nearest vowel: a rounded hill that is higher than `faintest`."""
     gaps, end, start = np.empty(len(hills)), -np.inf, np.inf
     for hill in range(len(hills)):
         gaps[hill] = hills[hill, 0] - end
-        end = hills[hill, 2] if vowels[hill] else end
+        end = hills[hill, 2] if hills[hill, 3] == _ROUNDED and slow[hills[hill, 1]] > faintest else end
     for hill in range(len(hills) - 1, -1, -1):
         gaps[hill] = min(gaps[hill], start - hills[hill, 2])
-        start = hills[hill, 0] if vowels[hill] else start
+        start = hills[hill, 0] if hills[hill, 3] == _ROUNDED and slow[hills[hill, 1]] > faintest else start
     return gaps
 
 
 @kernel
-def _is_alone(slow: Singles, hills: NDArray[np.int64]) -> bool:
+def _is_alone(slow: Singles, hills: NDArray[np.int64], highest: float) -> bool:
     """Whether all hills but one are too brief for a voice and too faint to count, as around a word."""
-    rivals, highest = 0, slow.max()
+    rivals = 0
     for first, peak, last, _ in hills:
         rivals += last - first > _SHORTEST_VOWEL or slow[peak] > 0.05 * highest
-    return rivals < 2
+    return bool(rivals < 2)
 
 
 @kernel
@@ -152,7 +161,7 @@ def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
         return suspect
     speech = speech or vowel
     loudest = vowel if vowel < 10 * speech else speech
-    gaps = _gaps(hills, (slow[hills[:, 1]] > 0.03 * speech) & (hills[:, 3] == _ROUNDED))
+    gaps = _gaps(slow, hills, 0.03 * speech)
     for hill, (first, peak, last, shape) in enumerate(hills):
         height, gap = slow[peak] / loudest, gaps[hill]
         if shape == _ROUNDED:
@@ -172,16 +181,18 @@ def _around(sound: Sound, hop: int, size: int) -> Singles:
     return sound.read(start, start + size)
 
 
-def _spectrum(sound: Sound, hop: int) -> Singles:
+def _tapered(sound: Sound, hop: int) -> Singles:
     x = _around(sound, hop, len(_TAPER))
-    return np.abs(np.fft.rfft((x - x.mean()) * _TAPER, _BINS)) ** 2
+    return (x - x.sum() / len(x)) * _TAPER
+
+
+def _spectrum(sound: Sound, hop: int) -> Singles:
+    return np.abs(np.fft.rfft(_tapered(sound, hop), _BINS)) ** 2
 
 
 @summing_kernel
-def _repeats(x: Singles) -> bool:
-    """Whether the autocorrelation of x is high at any lag that could be a voice's period."""
-    y = (x - x.mean()) * _TAPER
-    own = (y * y).sum()
+def _repeats(y: Singles, own: float) -> bool:
+    """Whether the autocorrelation of y nears its `own` power at any lag that could be a voice's period."""
     for lag in range(_SHORTEST, _LONGEST):
         later, shared = y[lag:], np.float32(0)
         for n in range(len(later)):
@@ -192,7 +203,8 @@ def _repeats(x: Singles) -> bool:
 
 
 def _is_periodic(sound: Sound, hop: int) -> bool:
-    return _repeats(_around(sound, hop, len(_TAPER)))
+    y = _tapered(sound, hop)
+    return _repeats(y, float(y @ y))
 
 
 def _is_voiced(sound: Sound, first: int, peak: int, last: int, places: int = 1) -> bool:
@@ -274,8 +286,9 @@ def _reach(sound: Sound, slow: Singles, edge: int, way: int, speech: float) -> i
 
 def find_intrusions(sound: Sound, powers: Powers, matter: Callable[[Hops], bool]) -> Hops | None:
     """The hops that hold beeps, claps and knocks, if they `matter` or tower over the voice that is left."""
-    slow, hills = powers.slow, _hills(*powers)
-    if _is_alone(slow, hills):
+    slow, most = powers.slow, float(powers.slow.max())
+    hills = _hills(*powers, most)
+    if _is_alone(slow, hills, most):
         return None
     highest = (-slow[hills[:, 1]]).argsort()
     _listen_from_the_top(sound, hills, highest)

@@ -34,6 +34,7 @@ _LOW_PASS = (_SINC / _SINC.sum()).astype(np.float32)
 _TAPS = np.arange(-3, 5) - np.arange(17)[:, None] / 16  # from each sixteenth of a lag to the lags around it
 _BETWEEN = np.sinc(_TAPS) * np.cos(np.pi * _TAPS / 9) ** 2
 _CLEAR = 0.85  # only a frame this periodic is looked at for a shorter period
+_FEWEST_MULTIPLES = 5  # frames that must follow a multiple of the period before a stretch is raised
 
 
 @step
@@ -150,18 +151,18 @@ def _best_path(octaves: Floats, strengths: Floats) -> Floats:
     return path
 
 
-@kernel
 def _undo_multiples(path: Floats, octaves: Floats, periods: Floats) -> None:
     """Raise each stretch of the path, from leap to leap, that mostly follows a multiple of the period."""
-    spanned, start = np.ones(len(path)), 0
-    for frame in range(len(path)):
-        for j in range(1, octaves.shape[1]):
-            if path[frame] and octaves[frame, j] == path[frame]:
-                spanned[frame] = periods[frame, j]
-        if frame + 1 == len(path) or abs(path[frame + 1] - path[frame]) > 0.25:
-            stretch, start = slice(start, frame + 1), frame + 1
-            if (spanned[stretch] > 1).sum() >= max(5, 0.6 * len(spanned[stretch])):
-                path[stretch] += math.log2(np.sort(spanned[stretch])[len(spanned[stretch]) // 2])
+    frames, states = np.nonzero((octaves == path[:, None]) & (periods > 1))
+    if len(frames) < _FEWEST_MULTIPLES:
+        return
+    spanned = np.ones(len(path))
+    spanned[frames] = periods[frames, states]
+    leaps = np.r_[0, np.flatnonzero(abs(np.diff(path)) > 0.25) + 1, len(path)]
+    counts = np.add.reduceat(spanned > 1, leaps[:-1], dtype=int)
+    for number in np.flatnonzero(counts >= np.maximum(_FEWEST_MULTIPLES, 0.6 * np.diff(leaps))):
+        stretch = slice(leaps[number], leaps[number + 1])
+        path[stretch] += math.log2(np.sort(spanned[stretch])[len(spanned[stretch]) // 2])
 
 
 def _is_misled(path: Floats, clean: Floats) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from ..runtime.compiled import kernel, summing_kernel
+from ..runtime.compiled import summing_kernel
 from ..runtime.types import Singles
 from .sound import RATE
 
@@ -25,22 +25,17 @@ def _predict(x: Singles, lag: int) -> tuple[float, float]:
     return shared / own, (around - shared * shared / own) / own
 
 
-@kernel
 def is_sinusoid(x: Singles) -> bool:
     """Whether x is one sinusoid, either above a voice's fundamental or steadier than one."""
     if _predict(x, 13)[1] > 0.01 or _predict(x, 20)[1] > 0.01:
         return False
     high = _predict(x, 1)[0] < 2 * np.cos(2 * np.pi * _VOICE_TOP / RATE)
-    return high or _predict(x, len(x) // 3)[1] < 0.004
+    return bool(high) or _predict(x, len(x) // 3)[1] < 0.004
 
 
-@kernel
 def _lines(spectra: NDArray[np.complexfloating]) -> tuple[int, float, float]:
     """The strongest bin, the share of the power outside the two strongest lines, and the low bins' share."""
-    power = np.full(spectra.shape[1], 1e-30)
-    for spectrum in spectra:
-        for n in range(len(power)):
-            power[n] += spectrum[n].real ** 2 + spectrum[n].imag ** 2
+    power = (spectra * spectra.conj()).real.sum(axis=0, dtype=float) + 1e-30
     strongest, total, low = int(power.argmax()), power.sum(), power[: _LOW - 1].sum()
     for _ in range(2):
         line = power.argmax()

@@ -5,7 +5,7 @@ import numpy as np
 from ...auditory.ears import meddis
 from ...auditory.response import FRAME_RATE, LOUDNESS, TICK_RATE
 from ...auditory.scale_space import smooth_at
-from ...runtime.compiled import kernel
+from ...runtime.compiled import kernel, step
 from ...runtime.types import Floats, Singles
 from ..catalogue import FeatureSet
 from ..contours import FRAMES
@@ -35,7 +35,7 @@ CONTEXT = [
 ]
 
 
-@kernel
+@step
 def _mean_and_peak(
     loudness: Singles, start: float, end: float, gap_before: int, gap_after: int
 ) -> tuple[float, float]:

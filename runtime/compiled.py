@@ -52,3 +52,8 @@ summing_kernel = compiler("contract", "reassoc")
 """Sums may be reordered too, so that they can be vectorised."""
 step = compiler(cache=False, inline=True)
 """A part of a kernel, which is inlined there."""
+
+
+def pasted(function: Function) -> Function:
+    """A long part that is called in one place. It is compiled once, as its caller's own text, not twice."""
+    return cast("Function", njit(inline="always")(function))

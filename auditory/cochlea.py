@@ -26,7 +26,7 @@ NOMINAL_GAIN = 3500.0
 @lru_cache(maxsize=32)
 def _layout(
     n_channels: int, low: float, high: float, fibre: str, hop: int
-) -> tuple[Floats, Singles, Singles, tuple]:
+) -> tuple[Floats, Singles, Singles, tuple[tuple, float]]:
     """The centres, and the design, resting state and hair-cell constants that `run_cochlea` takes."""
     within(n_channels, "n_channels", 1, 1024)
     within(low, "low", 20, high)
@@ -47,7 +47,7 @@ def _layout(
     rest[:, 8:] = np.array([q, c, w, c * sum(range(TICK))])[:, None]
     centres.flags.writeable = False
     constants = tuple(np.float32(each) for each in cell.constants(RATE))
-    return centres, design, rest, (constants, np.float32(cell.empty(RATE)))
+    return centres, design, rest, (constants, cell.empty(RATE))
 
 
 class Cochlea:

@@ -19,7 +19,9 @@ from .compiled import FEATURES
 from .types import Singles
 
 LANES = 16 if "avx512f" in FEATURES else 8
+"""One register of AVX-512 or AVX2, or two of NEON, whose halves hide each other's latency."""
 FEW_REGISTERS = LANES == 8
+"""The registers hold 16 vectors, and not 32."""
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 Number = Any

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -18,7 +22,8 @@ def test_fused_path_matches_the_float64_chain(babble, options):
     found = cochleagram(x, 16000, **options)
     exact = meddis(gammatone(x * found.gain, 16000, found.centres), 16000, options.get("fibre", "high"))
     exact = exact.reshape(*found.rate.shape, -1).mean(2)
-    assert (np.abs(found.rate - exact).max(1) / exact.max(1)).max() < 1e-3
+    assert (np.abs(found.rate - exact).max(1) / exact.max(1)).max() < 1e-4
+    assert found.rate.min() > 0
 
 
 def test_summed_response_and_band_power_match_the_float64_chain(babble):
@@ -26,9 +31,39 @@ def test_summed_response_and_band_power_match_the_float64_chain(babble):
     found = ear.listen(Sound.of(x, 16000), 0, len(x), power=True, summed=True)
     bands = gammatone(x * ear.gain, 16000, ear.centres)
     power = (bands**2).reshape(20, -1, 80).mean(2)
-    np.testing.assert_allclose(found.power.T, power, atol=1e-3 * power.max())
+    np.testing.assert_allclose(found.power.T, power, atol=1e-5 * power.max())
     summed = np.convolve(meddis(bands, 16000).mean(0) - 64.7677, np.bartlett(33) / 16, "same")[::16]
     np.testing.assert_allclose(found.summed, summed, atol=0.03)
+
+
+def test_band_power_alone_is_the_same_in_any_pieces(babble):
+    sound, ear = Sound.of(babble(1), 16000), Cochlea(n_channels=20)
+    whole = Cochlea(n_channels=20).listen(sound, 0, 16000, power=True).power
+    pieces = [ear.listen(sound, *span, rate=False, power=True).power for span in ((0, 4080), (4080, 16000))]
+    np.testing.assert_array_equal(np.vstack(pieces), whole)
+
+
+def test_efferent_gains_scale_what_the_hair_cells_get(babble):
+    x, ear = babble(1), Cochlea(n_channels=20)
+    gains = np.random.default_rng(0).uniform(0.02, 1, (200, 20)).astype(np.float32)
+    found = ear.listen(Sound.of(x, 16000), 0, len(x), efferent=gains).rate.T
+    bands = gammatone(x * ear.gain, 16000, ear.centres) * gains.T.repeat(80, axis=1)
+    exact = meddis(bands, 16000).reshape(20, -1, 80).mean(2)
+    assert (np.abs(found - exact).max(1) / exact.max(1)).max() < 1e-4
+
+
+def test_the_plainest_processor_hears_the_same(babble, tmp_path):
+    """It has 8 lanes and few registers, as AVX2 and NEON do, and on x86 it fuses no operations."""
+    x, file = babble(1), tmp_path / "x.npy"
+    np.save(file, x)
+    code = (
+        "import sys, numpy; from cochlearn.auditory import Cochlea;"
+        "numpy.save(sys.argv[1], Cochlea(n_channels=20).process(numpy.load(sys.argv[1])))"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    subprocess.run([sys.executable, "-c", code, file], env=plain, check=True)
+    expected = Cochlea(n_channels=20).process(x)
+    np.testing.assert_allclose(np.load(file), expected, atol=1e-4 * expected.max())
 
 
 @given(cuts=st.lists(st.integers(0, 8000), max_size=8), fs=st.sampled_from([8000, 16000, 44100]))

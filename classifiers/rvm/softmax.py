@@ -6,10 +6,12 @@ prior is a Gaussian process restricted to those vectors, w ~ N(0, s K⁻¹), and
 """
 
 import numpy as np
-from scipy.linalg import cholesky, eigh, eigvalsh, solve_triangular
+from scipy.linalg import cholesky, eigh
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 
 from ...runtime.types import Codes, Floats
+from .updates import weighted_products
 
 _BIAS_VARIANCE = 100.0
 _SCALES = (0.1, 1e4)  # the limits of s, the prior variance of a logit
@@ -41,13 +43,15 @@ def fit_softmax(phi: Floats, vectors: Codes, counts: Floats) -> tuple[Floats, Fl
         prior = np.append(np.full(len(features) - 1, scale), _BIAS_VARIANCE)
         weights, log_posterior, p = _find_mode(features, targets, prior, weights, _factor(features, b, prior))
         b = totals * p * (1 - p)
-        spectrum = scale * np.concatenate([_curvatures(features[:-1], row, scale) for row in b])
-        determined = free * (spectrum / (1 + spectrum)).sum()  # MacKay's well-determined weights
+        distinct = b[:1] if classes == 2 else b  # two classes have the same B
+        determined, volume = (
+            free * classes * np.mean([_learned(features, row, scale) for row in distinct], axis=0)
+        )
         previous, scale = scale, np.clip((weights[:, :-1] ** 2).sum() / max(determined, 1e-9), *_SCALES)
         estimates += 1
         if abs(np.log(scale / previous)) < 0.1 or estimates == 15:
             break
-    evidence = log_posterior - free / 2 * np.log1p(np.append(spectrum, _BIAS_VARIANCE * b.sum(axis=1))).sum()
+    evidence = log_posterior - volume / 2 - free / 2 * np.log1p(_BIAS_VARIANCE * b.sum(axis=1)).sum()
     factor = _factor(features, b, prior)
     # Laplace's variance is far too wide for well separated classes. So it only says which rows are less
     # certain than others: one that is as uncertain as the average training row keeps its logits.
@@ -58,19 +62,31 @@ def fit_softmax(phi: Floats, vectors: Codes, counts: Floats) -> tuple[Floats, Fl
 
 def _factor(features: Floats, b: Floats, prior: Floats) -> Floats:
     """L⁻¹, where LL' is the mean over the classes of the posterior precision of their weights."""
-    scaled = features * np.sqrt(b.mean(axis=0))
-    lower = cholesky(scaled @ scaled.T + np.diag(1 / prior), lower=True)
-    return solve_triangular(lower, np.eye(len(lower)), lower=True)
+    return _inverse_factor(weighted_products(features, features, b.mean(axis=0)) + np.diag(1 / prior))
 
 
-def _curvatures(features: Floats, b: Floats, scale: float) -> Floats:
-    """The eigenvalues of one class's ΦBΦ' with its bias integrated out, from the rows that matter."""
+def _inverse_factor(precision: Floats) -> Floats:
+    """L⁻¹, where LL' has the lower triangle of `precision`."""
+    return dtrtri(cholesky(precision, lower=True), lower=1)[0]
+
+
+def _learned(features: Floats, b: Floats, scale: float) -> tuple[float, float]:
+    """MacKay's number of well-determined weights for one class, and log |I + sΦBΦ'|.
+
+    The bias, which is the last feature, is integrated out, and only the rows that matter are used.
+    """
     rows = np.flatnonzero(b * scale > 1e-3)
     if not len(rows):
-        return np.empty(0)
-    near, b = features[:, rows], b[rows]
-    scaled = (near - (near @ b / b.sum())[:, None]) * np.sqrt(b)
-    return np.maximum(eigvalsh(scaled @ scaled.T if len(rows) > len(near) else scaled.T @ scaled), 0)
+        return 0.0, 0.0
+    near, b = features[:-1].take(rows, axis=1), b[rows]
+    near -= (near @ b / b.sum())[:, None]
+    if len(rows) > len(near):
+        gram = weighted_products(near, near, b)
+    else:  # smaller, with the same eigenvalues but for zeros
+        near *= np.sqrt(b)
+        gram = near.T @ near
+    inverse = _inverse_factor(scale * gram + np.eye(len(gram)))
+    return len(gram) - float((inverse**2).sum()), -2 * float(np.log(inverse.diagonal()).sum())
 
 
 def _find_mode(

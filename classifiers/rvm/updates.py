@@ -46,7 +46,7 @@ def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
 
 
 @entry
-def _products(left: Floats, right: Floats, b: Floats) -> Floats:
+def weighted_products(left: Floats, right: Floats, b: Floats) -> Floats:
     """left·diag(b)·right' over the columns that b covers. Of a matrix with itself, only the lower triangle.
 
     Most of the time goes here. Four rows meet four, so that sixteen sums stay in vector registers. On
@@ -145,7 +145,7 @@ def _find_mode(
         value = _log_posterior(phi, v, w, totals, hits, b, residual)
     iteration = 0
     while True:
-        inverse = _inverse_factor(_products(phi, phi, b), v)
+        inverse = _inverse_factor(weighted_products(phi, phi, b), v)
         decrement = 0.0
         for j in range(m):
             total = -w[j] / v[j]
@@ -187,8 +187,11 @@ def _factors(gram: Floats, inverse: Floats, v: Floats) -> Floats:
     for j in range(m):
         for k in range(j + 1):
             transposed[k, j] = inverse[j, k]
-    whitened = _products(gram, inverse, ones)
-    factors, solved = _products(whitened, whitened, ones), _products(whitened, transposed, ones)
+    whitened = weighted_products(gram, inverse, ones)
+    factors, solved = (
+        weighted_products(whitened, whitened, ones),
+        weighted_products(whitened, transposed, ones),
+    )
     for j in range(size):
         for k in range(j + 1):  # in the model the difference cancels badly, and the other form does not
             factors[j, k] = factors[k, j] = solved[j, k] / v[k] if k < m else gram[j, k] - factors[j, k]
@@ -289,7 +292,7 @@ def refine(
             b[i] = max(b[i], _LEAST_CURVATURE * abs(residual[i]))
             mass += b[i]
         needed = phi[: size if rounds else m]
-        gram = _products(needed, needed, b)
+        gram = weighted_products(needed, needed, b)
         floored = _inverse_factor(gram, v[:m])
         if rounds == 0:
             break
@@ -310,7 +313,7 @@ def refine(
 @entry
 def addition_gains(candidates: Floats, phi: Floats, inverse: Floats, b: Floats, residual: Floats) -> Floats:
     """The log evidence to be gained by adding each of `candidates` to the model `phi`."""
-    whitened = _products(_products(candidates, phi, b), inverse, np.ones(len(phi)))
+    whitened = weighted_products(weighted_products(candidates, phi, b), inverse, np.ones(len(phi)))
     gains = np.zeros(len(candidates))
     for j in range(len(candidates)):
         norm = quality = explained = 0.0

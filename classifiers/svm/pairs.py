@@ -26,22 +26,28 @@ def _balanced(codes: Codes) -> Floats:
     return len(codes) / (codes.max() + 1) / np.bincount(codes)
 
 
-def _held_out_decisions(K: Singles, costs: Floats, folds: Codes, Cs: Floats, spare: Singles) -> Floats:
+def _held_out_decisions(
+    K: Singles, costs: Floats, folds: Codes, Cs: Floats, start: Floats | None, spare: Singles
+) -> tuple[Floats, Floats]:
     """For each of the rising `Cs`, every row's decision by a machine trained without its fold.
 
     `costs` multiplies C for each row, and has the sign of its class. A row is held out by bounds of zero, so
     all folds work on the one matrix, and its decision is in the error that the solver keeps.
+    Also returns the folds' solutions at the first C, which are a good `start` for the next kernel.
     """
     numbers, fold = np.unique(folds, return_inverse=True)
     y, costs = np.sign(costs), costs * (folds != numbers[:, None])
     duals = np.zeros((len(costs), 4, len(K)))
     beta, error, low, high = duals.transpose(1, 0, 2)
     error += y
+    if start is not None and len(K) >= LARGE:
+        beta[:] = start
+        error -= start.astype(np.float32) @ K
     intercepts = np.where(costs.max(axis=1) > 0, 1.0, -1.0)  # for a machine that sees one class only
     mixed = np.flatnonzero((costs.max(axis=1) > 0) & (costs.min(axis=1) < 0))
     trained = np.count_nonzero(costs, axis=1, keepdims=True)
     tolerance = TOLERANCE if len(K) < LARGE else _SEARCH_TOLERANCE
-    decisions, rows = np.empty((len(Cs), len(K))), np.arange(len(K))
+    first, decisions, rows = beta, np.empty((len(Cs), len(K))), np.arange(len(K))
     for c, C in enumerate(Cs):
         bounds = costs * C
         if c:  # Start from the last solution: scaled up if much of it sat at the old bound, else as it is.
@@ -54,7 +60,8 @@ def _held_out_decisions(K: Singles, costs: Floats, folds: Codes, Cs: Floats, spa
         for machine in mixed:
             intercepts[machine] = solve_dual(K, duals[machine], tolerance, spare)
         decisions[c] = y - error[fold, rows] + intercepts[fold]
-    return decisions
+        first = first if c else beta.copy()
+    return decisions, first
 
 
 def search(
@@ -77,15 +84,15 @@ def search(
         signs, cases = np.where(codes[rows] == b, 1.0, -1.0), cases + len(rows)
         between = exponents(rows)
         K, spare = np.empty(between.shape, np.float32), np.empty(between.size // 4, np.float32)
-        step = -(-CACHED_VALUES // len(K))
+        step, start = -(-CACHED_VALUES // len(K)), None
         for g, gamma in enumerate(gammas):
             for at in range(0, len(K), step):
                 block = np.multiply(between[at : at + step], np.float32(gamma), out=K[at : at + step])
                 np.exp(np.maximum(block, -40, out=block), out=block)
-            results[g, :, pair] = [
-                fit_sigmoid(row, signs)
-                for row in _held_out_decisions(K, signs * costs[codes[rows]], folds[rows], Cs, spare)
-            ]
+            decisions, start = _held_out_decisions(
+                K, signs * costs[codes[rows]], folds[rows], Cs, start, spare
+            )
+            results[g, :, pair] = [fit_sigmoid(row, signs) for row in decisions]
     return results[..., 2].sum(axis=2) / cases, results[..., :2]
 
 

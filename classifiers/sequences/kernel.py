@@ -15,7 +15,7 @@ from .warping import warped_distances
 _DIMENSIONS = 18  # a frame and its slopes are reduced to this many principal components
 _REACH = 1 / 8  # slopes are taken over this share of the frames to each side
 _WILDEST = 6.0  # standard deviations, past which a value counts as no farther
-_RIGID = 0.15  # the most weight that a sequence is expected to have without warping
+_RIGID = 0.06  # the most weight that a sequence is expected to have without warping
 _OTHERS = 0.5  # the expected weight of columns that are in no part
 
 

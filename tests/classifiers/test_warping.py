@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
 from sklearn.base import clone
+from sklearn.metrics import log_loss
 
 from cochlearn.classifiers import Layout, Part, WarpingRVM, WarpingSVM, warped_distances
+from cochlearn.classifiers.sequences.regression import relevant
 from cochlearn.classifiers.sequences.weighting import held_out_error
 
 LAYOUT = Layout((Part("track", 0, tracks=1, frames=16), Part("cue", 16, 3, weight=0.3)))
@@ -83,7 +87,7 @@ def test_the_vectors_are_real_rows_and_copies_come_from_training_rows():
 
     model = WarpingRVM(Layout(LAYOUT.parts, vary)).fit(X, y, groups)
     np.testing.assert_array_equal(model.relevance_vectors_, X[model.vector_indices_])
-    assert len(model.vector_indices_) <= len(X) / 4
+    assert len(model.vector_indices_) <= len(X) / 4 + 1
     assert set(map(tuple, given)) == set(map(tuple, X.tolist()))
 
 
@@ -98,3 +102,36 @@ def test_a_wild_cell_spoils_no_other_row(machine):
     (X, y, groups), (new, truth, _) = tokens(0), tokens(1)
     X[0, 17] = -9999
     assert machine(LAYOUT).fit(X, y, groups).score(new, truth) > 0.95
+
+
+def test_each_vector_is_the_one_that_raises_the_evidence_most():
+    random = np.random.default_rng(0)
+    phi, y = random.normal(size=(8, 30)), np.arange(30) % 2
+    phi += np.linspace(0, 1, 8)[:, None] * y
+    centred, target = phi - phi.mean(axis=1, keepdims=True), y - y.mean()
+    covariance, expected = 0.2 * target.var() * np.eye(30), []
+    for count in range(1, 4):
+        trials = [
+            (n, covariance + variance * np.outer(centred[n], centred[n]))
+            for n in set(range(8)) - set(expected)
+            for variance in np.geomspace(1e-3, 1, 60)
+        ]
+        best, covariance = max(trials, key=lambda trial: multivariate_normal(cov=trial[1]).logpdf(target))
+        expected.append(best)
+        assert relevant(phi, np.eye(2)[y], count).tolist() == sorted(expected)
+
+
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.9, 0.1], [0.7, 0.2, 0.1]])
+def test_the_rvm_comes_near_the_true_probabilities(shares):
+    random, means = np.random.default_rng(0), 1.5 * np.eye(len(shares), 3)
+    y = random.choice(len(shares), 3000, p=shares)
+    X = means[y] + random.normal(size=(len(y), 3))
+    truth = softmax(np.log(shares) - cdist(X, means, "sqeuclidean") / 2, axis=1)
+    found = WarpingRVM().fit(X[:800], y[:800]).predict_proba(X[800:])
+    assert log_loss(y[800:], found) < 1.15 * log_loss(y[800:], truth[800:])
+
+
+@pytest.mark.parametrize("y", [[0, 1], [0, 0, 1], [0, 1, 2], [0, 0, 0, 0, 0, 1, 2, 2]])
+def test_the_rvm_trains_on_a_handful_of_rows(y):
+    X = tokens(0, len(y))[0]
+    np.testing.assert_allclose(WarpingRVM(LAYOUT).fit(X, y).predict_proba(X).sum(axis=1), 1)

@@ -5,7 +5,7 @@ import numpy as np
 from ...auditory.filterbank import centre_frequencies
 from ...runtime.types import Floats
 from ..frames import numbered
-from .spectrum import BANDS, CENTRES
+from .spectrum import BANDS, CENTRES, FRAMES
 from .voice import USUAL_PITCH
 
 _HISS_FRAMES, _SHAPE_FRAMES, _CEPSTRA = 8, 4, 10
@@ -17,11 +17,10 @@ _FORMANTS = centre_frequencies(24, 250, 3300)
 _ORDERS = np.arange(1, _CEPSTRA + 1)
 _COSINES = np.cos(np.pi * np.outer(np.arange(24) + 0.5, _ORDERS) / 24) * np.sqrt(_ORDERS)
 _TRACT = 0.28  # across speakers, formants rise about as this power of the pitch
-
-
-def _pooled(levels: np.ndarray, frames: int) -> np.ndarray:
-    size = levels.shape[1] // frames
-    return np.repeat(np.eye(frames) / size, size, axis=1) @ levels
+_TO_HISS, _TO_SHAPE = (
+    np.repeat(np.eye(frames), FRAMES // frames, axis=1) * frames / FRAMES
+    for frames in (_HISS_FRAMES, _SHAPE_FRAMES)
+)
 
 
 def at_places(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
@@ -31,11 +30,11 @@ def at_places(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 def hiss(levels: np.ndarray) -> Floats:
     """The log level above 3,800 Hz, from levels (tokens, frames, bands)."""
-    return np.log(_pooled(levels, _HISS_FRAMES) @ _HISS_BANDS)
+    return np.log(levels @ _HISS_BANDS @ _TO_HISS.T)
 
 
 def shape(levels: np.ndarray, register: Floats) -> Floats:
     """Cepstra of the formants' region, moved to where a voice of usual pitch would have them."""
     scale = 2 ** (_TRACT * np.clip(register - USUAL_PITCH, -0.7, 0.8))
     places = np.interp(_FORMANTS * scale, CENTRES, np.arange(BANDS))
-    return (at_places(_pooled(levels, _SHAPE_FRAMES), places) @ _COSINES).reshape(len(levels), -1)
+    return (at_places(_TO_SHAPE @ levels, places) @ _COSINES).reshape(len(levels), -1)

@@ -10,9 +10,11 @@ from ...auditory.response import HIGH, LOW
 from ...runtime.types import Singles
 from ..passage import Passage
 
-BANDS = 32
+BANDS, FRAMES = 32, 16
 CENTRES = centre_frequencies(BANDS, LOW, HIGH)
 """Every ear's channels are brought onto these."""
+EMPHASIS = np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1)
+"""The lowest bands hold hum and the fundamental, and the highest mostly tell of the speaker."""
 FLOOR = 10 ** (-33 / 10)
 """Added to every band, as a share of the mean band's power in active speech."""
 EXPONENT = 1 / 6

@@ -10,18 +10,17 @@ from ...auditory.response import FRAME_RATE
 from ...classifiers.sequences.layout import Layout, Part
 from ...runtime.types import Floats
 from ..catalogue import FeatureSet
-from ..contours import trim
 from ..frames import divide, numbered, part_means
 from ..passage import Passage
 from ..sequence.copies import in_noise, shifted
+from ..sequence.edges import EDGES, TEXTURE, edges
+from ..sequence.extent import extent
 from ..sequence.shape import HISS, SHAPE, hiss, shape
-from ..sequence.spectrum import BANDS, CENTRES, EXPONENT, band_levels
-from ..sequence.voice import BROAD_BANDS, VOICE, register, voice
+from ..sequence.spectrum import BANDS, EMPHASIS, EXPONENT, FRAMES, band_levels
+from ..sequence.voice import BROAD_BANDS, ENDING, VOICE, ending, register, voice, voiced_spans
 from .auditory import BEAT, CONTEXT, beat_and_context
 from .pitch import melody
 
-FRAMES = 16
-_TRIM_LEVEL = 10 ** (-14 / 10)
 _FLANK = np.array([0.0, 0.03, 0.08, 0.16, 0.3])  # the edges of the frames beside a token, in seconds from it
 _FLANKS = [
     f"{side}{n}_band{band}"
@@ -32,19 +31,20 @@ _FLANKS = [
 _BROADEN = (
     np.repeat(np.eye(BROAD_BANDS, dtype=np.float32), BANDS // BROAD_BANDS, axis=0) * BROAD_BANDS / BANDS
 )
-_SEMITONES = (
-    3.0  # pitch is compressed past this distance from the median, so that an octave error counts less
-)
+_SEMITONES = 3.0  # pitch is compressed past this far from the median, so that an octave error counts less
 _JITTER = 0.5  # of each standard deviation, by which a copy's other columns differ from its token's
 
 # Each part's tracks, frames and expected weight. The passage's spectrum is only there to make copies from.
 _PARTS = {
-    "spectrum": (numbered("band", BANDS), FRAMES, 1.0),
+    "spectrum": (numbered("band", BANDS), FRAMES, 0.7),
     "shape": (SHAPE, 1, 0.15),
     "hiss": (HISS, 1, 0.08),
-    "melody": (["pitch"], FRAMES, 0.02),
+    "edges": (EDGES, FRAMES, 0.6),
+    "texture": (TEXTURE, 1, 0.2),
+    "melody": (["pitch"], FRAMES, 0.03),
+    "ending": (ENDING, 1, 0.015),
     "source": ([*numbered("voicing_", FRAMES), *numbered("loudness_", FRAMES)], 1, 0.015),
-    "duration": (["log_duration"], 1, 0.1),
+    "duration": (["log_duration"], 1, 0.08),
     "register": (["log2_pitch"], 1, 0.03),
     "voice": (VOICE, 1, 0.035),
     "beat": (BEAT, 1, 0.02),
@@ -52,13 +52,11 @@ _PARTS = {
     "flanks": (_FLANKS, 1, 0.05),
     "passage": (numbered("passage_band", BANDS), 1, 0.0),
 }
-# The lowest bands hold hum and the fundamental, and the highest say more of the speaker than of the sound.
-_EMPHASIS = {"spectrum": tuple(np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1).tolist())}
+_EMPHASIS = {"spectrum": tuple(EMPHASIS.tolist())}
+_ONE_UNIT = "spectrum", "shape", "edges", "texture", "flanks"
 _STARTS = accumulate((len(tracks) * frames for tracks, frames, _ in _PARTS.values()), initial=0)
 PARTS = {
-    name: Part(
-        name, start, len(tracks), frames, weight, name in ("spectrum", "shape", "flanks"), _EMPHASIS.get(name)
-    )
+    name: Part(name, start, len(tracks), frames, weight, name in _ONE_UNIT, _EMPHASIS.get(name))
     for (name, (tracks, frames, weight)), start in zip(_PARTS.items(), _STARTS, strict=False)
 }
 _NAMES = [
@@ -88,22 +86,24 @@ def _flanks(broad: np.ndarray, spans: Floats) -> Floats:
 def sequence(passage: Passage, spans: Floats) -> Floats:
     """A token that is its whole recording is trimmed, and has zeros for its context and its flanks."""
     levels, power, mean, gains = band_levels(passage)
-    whole, heard, flanks = passage.is_whole(spans), spans, np.zeros((len(spans), len(_FLANKS)))
+    whole, flanks = passage.is_whole(spans), np.zeros((len(spans), len(_FLANKS)))
+    heard, presence = spans, None
     if whole.any():
-        heard = np.where(whole[:, None], trim(power, _TRIM_LEVEL) / FRAME_RATE, spans)
+        core, presence = extent(power, levels)
+        heard = np.where(whole[:, None], core / FRAME_RATE, spans)
     if not whole.all():
         flanks[~whole] = _flanks(levels @ _BROADEN, spans[~whole])
-    edges, tune = divide(heard, FRAMES), melody(passage)
-    contour = part_means(tune, edges * PITCH_RATE)
-    frames, pitch = (
-        part_means(levels, edges * FRAME_RATE),
-        np.full((len(spans), 1), register(passage.octaves)),
-    )
+    borders, tune = divide(heard, FRAMES), melody(passage)
+    contour, frames = part_means(tune, borders * PITCH_RATE), part_means(levels, borders * FRAME_RATE)
+    voiced = voiced_spans(tune, spans * PITCH_RATE)
+    pitch = np.full((len(spans), 1), register(passage.octaves))
     # The voice keeps the tilt of the spectrum, which the frames have lost.
     tilted = levels @ (_BROADEN * gains[:, None] ** -EXPONENT)
     columns = [
         *_spectral(frames, pitch),
-        np.arcsinh(contour[:, :, 0] / _SEMITONES),
+        *edges(levels, spans * FRAME_RATE, whole, presence),
+        np.arcsinh(part_means(tune, divide(voiced, FRAMES))[:, :, 0] / _SEMITONES),
+        np.arcsinh(ending(tune, voiced) / _SEMITONES),
         contour[:, :, 1],
         frames.sum(axis=2) / BANDS,
         np.log(heard[:, 1:] - heard[:, :1]),
@@ -121,7 +121,7 @@ def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
     random = np.random.default_rng(seeds.randint(2**31))
     levels = rows[:, PARTS["spectrum"].columns].reshape(len(rows), BANDS, FRAMES).swapaxes(1, 2)
     noisy = in_noise(levels, rows[:, PARTS["passage"].columns] ** (1 / EXPONENT), random)
-    others = rows[:, PARTS["melody"].start :]
+    others = rows[:, PARTS["edges"].start :]
     jittered = others + _JITTER * others.std(axis=0) * random.standard_normal(others.shape, np.float32)
     return np.hstack([*_spectral(shifted(noisy, random), rows[:, PARTS["register"].columns]), jittered])
 
@@ -129,7 +129,7 @@ def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
 LAYOUT = Layout(tuple(PARTS.values()), vary)
 SET = FeatureSet(
     "sequence",
-    f"{FRAMES} frames of band levels and pitch, with duration, beat, voice and up to 0.3 s of context",
+    f"{FRAMES} frames of band levels, edges and pitch, with duration, beat and up to 0.3 s of context",
     lambda settings: list(_NAMES),
     sequence,
     version=1,

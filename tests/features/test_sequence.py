@@ -89,3 +89,46 @@ def test_a_saved_model_of_joined_sets_predicts_the_same(tokens, classifier, tmp_
 def test_it_works_normalised_and_without_warping(tokens):
     options = {"normalise": "speaker", "classifiers": ["rvm", "logistic"], "folds": 2, "jobs": 1}
     assert (compare(tokens, "tune", features="sequence@mel", **options).scores["auc"] > 0.9).all()
+
+
+def columns(sounds):
+    frames = SequenceFrames(fs=FS).fit(sounds)
+    return pd.DataFrame(
+        frames.transform(sounds), columns=[n.split(".")[-1] for n in frames.get_feature_names_out()]
+    )
+
+
+def test_a_swelling_sound_has_onsets_where_a_fading_one_has_offsets():
+    swell = np.random.default_rng(0).normal(0, 0.05, 6000) * np.geomspace(0.03, 1, 6000)
+    found = columns([np.pad(swell, 2400), np.pad(swell[::-1], 2400)])
+    onsets, offsets = (
+        found.filter(regex=f"texture_{kind}._[23]").sum(axis=1) for kind in ("onset", "offset")
+    )
+    assert onsets[0] > offsets[0] and offsets[1] > onsets[1]
+
+
+def test_a_tone_has_an_upslope_below_it_and_a_downslope_above():
+    found = columns([np.pad(0.1 * np.sin(2 * np.pi * 1000 * np.arange(6000) / FS), 2400)]).iloc[0]
+    up, down = (found.filter(regex=f"texture_{kind}._2").argmax() for kind in ("upslope", "downslope"))
+    assert down - up in (1, 2)
+
+
+def test_a_weak_consonant_beside_the_vowel_counts_and_a_distant_noise_does_not():
+    vowel = np.pad(syllable(np.random.default_rng(0), 0), (12000, 0))
+    hiss = np.diff(np.random.default_rng(1).normal(0, 0.004, 1602), 2)  # about 19 dB under the vowel
+    beside, far = vowel.copy(), vowel.copy()
+    beside[12800:14400] += hiss
+    far[1000:2600] += hiss
+    found = columns([vowel, beside, far])
+    moved = (found - found.iloc[0]).filter(regex="^(on|off)set").abs().sum(axis=1)
+    assert moved[1] > 2 * moved[2]
+    assert found["log_duration"][2] == pytest.approx(found["log_duration"][0], abs=0.1)
+
+
+def test_the_last_rise_of_a_long_sentence_is_heard_though_it_is_weak():
+    def sentence(rise):
+        random = np.random.default_rng(0)
+        return np.concatenate([*(syllable(random, 0) for _ in range(8)), 0.2 * syllable(random, rise)])
+
+    rises = columns([sentence(0.5), sentence(-0.5)])["last_rise_3"]
+    assert rises[0] > 0.3 and rises[1] < -0.3

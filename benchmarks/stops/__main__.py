@@ -12,16 +12,18 @@ import pandas as pd
 
 from ...auditory.sound import Clip
 from ...corpora.stops.detector import find_stop
-from .marks import CONDITIONS, Marked, heard_in, marked
+from .marks import CONDITIONS, Marked, all_tokens, heard_in
 
 
 def score(token: Marked) -> dict[str, float]:
     """Whether each measure of a token is right, and how certain the detector was."""
     stop = find_stop(Clip(token.x, token.fs), token.start, token.end, alone=token.group == "deepvot")
-    if isnan(token.burst):
+    if not token.released:
         return {"listed": stop is None}
+    if isnan(token.burst):
+        return {"burst found": stop is not None}
     burst, vot = (stop.burst, stop.vot) if stop else (nan, nan)
-    if token.group == "deepvot":
+    if token.group in ("deepvot", "spliced prevoiced"):
         return {"sign of VOT": vot * (token.voicing - token.burst) > 0}
     if token.group == "emodb voiced":  # its prevoicing is not marked
         return {"burst": abs(burst - token.burst) <= 0.005}
@@ -38,7 +40,7 @@ def main() -> None:
     parser.add_argument("speech", type=Path)
     parser.add_argument("--tuning", action="store_true", help="leave the held-out half unseen")
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    tokens = [each for each in marked(arguments.speech) if each.tuning or not arguments.tuning]
+    tokens = [each for each in all_tokens(arguments.speech) if each.tuning or not arguments.tuning]
     rows = pd.DataFrame(
         {"set": each.group, "half": "tuning" if each.tuning else "held out", "condition": condition}
         | score(heard_in(each, condition, rng))

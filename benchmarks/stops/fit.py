@@ -14,9 +14,9 @@ from scipy.optimize import minimize
 
 from ...corpora.stops.cues import Cues, burst_cues, voicing_cues
 from ...corpora.stops.detector import AFTER, BEFORE
-from ...corpora.stops.tracks import analyse
+from ...corpora.stops.tracks import Tracks, analyse
 from ...runtime.types import Floats
-from .marks import CONDITIONS, heard_in, marked
+from .marks import CONDITIONS, Marked, heard_in, marked
 
 _RIDGE = 1.5
 _WEIGHTS = {"autovot": 4.0, "emodb no stop": 0.5}  # so that German does not drown English
@@ -29,6 +29,13 @@ class Choice(NamedTuple):
     cues: Floats  # (times, names)
     credit: Floats  # from 0 to 1, for choosing each
     weight: float
+
+
+def analysed(token: Marked) -> tuple[Tracks, Floats]:
+    """A token's tracks, and the milliseconds into them of its start, end, burst and voicing."""
+    origin = round(max(token.start - BEFORE, 0), 2)
+    tracks = analyse(token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs)
+    return tracks, 1000 * (np.array([token.start, token.end, token.burst, token.voicing]) - origin)
 
 
 def _choice(found: tuple[range, Cues], mark: float, spread: float, weight: float) -> Choice:
@@ -62,13 +69,8 @@ def main(speech: Path) -> None:
     bursts, onsets, rng = [], [], np.random.default_rng(0)
     for seed, condition in enumerate(CONDITIONS, 1):
         for token in (heard_in(each, condition, rng) for each in marked(speech, seed) if each.tuning):
-            origin, weight = round(max(token.start - BEFORE, 0), 2), _WEIGHTS.get(token.group, 1.0)
-            tracks = analyse(
-                token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs
-            )
-            start, end, burst, voicing = 1000 * (
-                np.array([token.start, token.end, token.burst, token.voicing]) - origin
-            )
+            tracks, (start, end, burst, voicing) = analysed(token)
+            weight = _WEIGHTS.get(token.group, 1.0)
             found = burst_cues(tracks, round(start), round(end))
             if voicing < burst:  # deepvot marks the vowel of a prevoiced stop, a little after its burst
                 bursts.append(_choice(found, burst - 5, 5, weight))

@@ -15,19 +15,20 @@ EARLIEST_BURST = 20  # before its rough start
 LATEST_VOICING = 90  # after its rough end
 
 
-def _soft(values: Floats, scale: float) -> Floats:
+def soft(values: Floats, scale: float) -> Floats:
     """Saturate, so that no one cue can outvote the rest."""
     return np.tanh(values / scale)
 
 
-def _ramp(values: Floats, low: float, high: float) -> Floats:
+def ramp(values: Floats, low: float, high: float) -> Floats:
+    """From 0 at `low` to 1 at `high`."""
     return np.clip((values - low) / (high - low), 0, 1)
 
 
 def vowel_like(tracks: Tracks) -> Floats:
     """From 0 to 1: how loud and periodic each millisecond is."""
     low = peak(tracks.low, -4, 5)
-    return _ramp(low - low.max(), -18, -8) * _ramp(mean(tracks.periodic, -8, 1), 0.55, 0.8)
+    return ramp(low - low.max(), -18, -8) * ramp(mean(tracks.periodic, -8, 1), 0.55, 0.8)
 
 
 def burst_cues(tracks: Tracks, start: int, end: int) -> tuple[range, Cues]:
@@ -39,27 +40,27 @@ def burst_cues(tracks: Tracks, start: int, end: int) -> tuple[range, Cues]:
         level = getattr(tracks, band)
         now, before = peak(level, 0, 2), mean(level, -12, -1)
         cues |= {
-            f"{band} jump": _soft(now - mean(level, -4, -1), 15),
-            f"{band} novelty": _soft(now - peak(level, -15, -1), 10),  # a second burst or a pulse has none
-            f"{band} step": _soft(mean(level, 0, 20) - mean(level, -20, -1), 15),
+            f"{band} jump": soft(now - mean(level, -4, -1), 15),
+            f"{band} novelty": soft(now - peak(level, -15, -1), 10),  # a second burst or a pulse has none
+            f"{band} step": soft(mean(level, 0, 20) - mean(level, -20, -1), 15),
             f"{band} before": before / 20,
-            f"{band} above closure": _soft(before - before[where].min(), 15),
+            f"{band} above closure": soft(before - before[where].min(), 15),
             f"{band} after": peak(level, 0, 8) / 20,
-            f"{band} fall": _soft(peak(level, -70, -10) - before, 15),
+            f"{band} fall": soft(peak(level, -70, -10) - before, 15),
         }
     vowel = np.cumsum(vowel_like(tracks))
     vowel -= vowel[min(end, len(tracks) - 1)]
     return where, cues | {
-        "loud closure": _ramp(mean(tracks.low, -20, -2), -18, -4),
-        "open closure": _ramp(peak(tracks.mid, -20, -3) - tracks.mid.max(), -25, -5),
-        "noisy closure": _ramp(mean(tracks.top, -20, -3) - tracks.top.max(), -25, -5),
-        "noisy release": _soft(mean(tracks.high - tracks.bar, 0, 10) + 10, 15),
+        "loud closure": ramp(mean(tracks.low, -20, -2), -18, -4),
+        "open closure": ramp(peak(tracks.mid, -20, -3) - tracks.mid.max(), -25, -5),
+        "noisy closure": ramp(mean(tracks.top, -20, -3) - tracks.top.max(), -25, -5),
+        "noisy release": soft(mean(tracks.high - tracks.bar, 0, 10) + 10, 15),
         "vowel before": mean(vowel_like(tracks), -25, -3),
         "vowel soon": peak(vowel_like(tracks), 10, 70),
-        "fricative after": _ramp(mean(tracks.top - tracks.low, 40, 80), -10, 10),
+        "fricative after": ramp(mean(tracks.top - tracks.low, 40, 80), -10, 10),
         "periodic after": mean(tracks.periodic, 0, 10),
         "periodic before": mean(tracks.periodic, -25, -15),
-        "vowel passed": _soft(np.maximum(vowel, 0), 20),
+        "vowel passed": soft(np.maximum(vowel, 0), 20),
         "late": np.maximum(times - end, 0) / 20,
         "early": np.maximum(start + 15 - times, 0) / 20,
         "rough end near": np.exp(-np.maximum(end - times, 0) / 60),
@@ -84,11 +85,11 @@ def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
         level = getattr(tracks, band)
         level = level - level[vowel].max()
         cues |= {
-            f"{band} jump": _soft(mean(level, 0, 3) - mean(level, -3, 0), 8),
-            f"{band} step": _soft(mean(level, 0, 20) - mean(level, -20, 0), 15),
-            f"{band} before": _soft(mean(level, -6, -1), 20),
-            f"{band} after": _soft(mean(level, 0, 10), 20),
-            f"{band} later": _soft(mean(level, 10, 30), 20),
+            f"{band} jump": soft(mean(level, 0, 3) - mean(level, -3, 0), 8),
+            f"{band} step": soft(mean(level, 0, 20) - mean(level, -20, 0), 15),
+            f"{band} before": soft(mean(level, -6, -1), 20),
+            f"{band} after": soft(mean(level, 0, 10), 20),
+            f"{band} later": soft(mean(level, 10, 30), 20),
         }
     tilt, low = tracks.low - tracks.top, peak(tracks.low, -2, 3)
     share = 1 / (1 + 2 * 10 ** (mean(tracks.high - tracks.low, -1, 2) / 10))  # of low frequencies
@@ -102,14 +103,14 @@ def voicing_cues(tracks: Tracks, burst: int, end: int) -> tuple[range, Cues]:
     # A token may take in the vowel, which is no reason to put the voicing later.
     reached = min(end, burst + int(np.searchsorted(np.cumsum(vowel_like(tracks)[burst:]), 15)))
     return where, cues | {
-        "tilt jump": _soft(mean(tilt, 0, 4) - mean(tilt, -4, 0), 10),
-        "tilt before": _soft(mean(tilt, -6, 0), 20),
-        "tilt after": _soft(mean(tilt, 0, 10), 20),
+        "tilt jump": soft(mean(tilt, 0, 4) - mean(tilt, -4, 0), 10),
+        "tilt before": soft(mean(tilt, -6, 0), 20),
+        "tilt after": soft(mean(tilt, 0, 10), 20),
         "vowel passed": passed(vowel_like(tracks)),
-        "loudness passed": passed(_ramp(low - low[vowel].max(), -12, -4)),
-        "periodicity passed": passed(_ramp(tracks.periodic, 0.7, 0.9)),
+        "loudness passed": passed(ramp(low - low[vowel].max(), -12, -4)),
+        "periodicity passed": passed(ramp(tracks.periodic, 0.7, 0.9)),
         "share passed": passed(share**2),
         "just released": np.exp(-np.maximum(times - burst, 0) / 5),
-        "early": _ramp(reached - times, 15, 45),
-        "late": _ramp(times - end, 30, 70),
+        "early": ramp(reached - times, 15, 45),
+        "late": ramp(times - end, 30, 70),
     }

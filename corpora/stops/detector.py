@@ -8,6 +8,7 @@ import numpy as np
 
 from ..formats.audio import AudioError
 from .cues import EARLIEST_BURST, Cues, burst_cues, voicing_cues, vowel_like
+from .release import chance_of_release, release_cues
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING
 
@@ -18,7 +19,7 @@ BEFORE, AFTER = 0.1, 0.2  # seconds of context
 LONGEST = 0.8  # seconds at a token's end that are searched
 _LEAST_RATE = 6000  # below this there is little of a burst
 _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start may take in
-_RELEASED = 0.25  # the least probability of a burst: whoever asks expects a stop there
+_RELEASED = 0.2  # the least chance of a release: whoever asks expects a stop there
 
 
 class Audio(Protocol):
@@ -51,6 +52,14 @@ class Landmark(NamedTuple):
     time: float  # milliseconds
     certainty: float  # given that there is one
     odds: float  # the log odds that there is one
+
+
+class Candidate(NamedTuple):
+    """The landmarks that a token has if it is a released stop, and the cues to whether it is."""
+
+    burst: Landmark
+    voicing: Landmark
+    cues: dict[str, float]
 
 
 def _landmark(where: range, cues: Cues, weights: Mapping[str, float]) -> Landmark:
@@ -99,12 +108,21 @@ def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
     return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
 
 
-def _voicing(tracks: Tracks, burst: int, end: int) -> Landmark | None:
-    onset = _landmark(*voicing_cues(tracks, burst, end), VOICING)
+def candidate(tracks: Tracks, start: int, end: int) -> Candidate | None:
+    """The likeliest burst between rough boundaries and the voicing after it, unless nothing stands out."""
+    where, cues = burst_cues(tracks, start, end)
+    burst = _landmark(where, cues, BURST)
+    if not _stands_out(tracks, at := round(burst.time)):
+        return None
+    voicing = _landmark(*voicing_cues(tracks, at, end), VOICING)
+    return Candidate(burst, voicing, release_cues(tracks, cues, at, burst.odds, voicing.time, end))
+
+
+def _is_voiced(tracks: Tracks, burst: int, onset: Landmark) -> bool:
     after = slice(round(onset.time), round(onset.time) + 30)
     periodic = mean(tracks.periodic, 0, 10)[after].max() > 0.6
     voiced = periodic and tracks.low[after].max() > -25
-    return onset if voiced and not _pause_between(tracks, burst, after.start) else None
+    return voiced and not _pause_between(tracks, burst, after.start)
 
 
 def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
@@ -145,18 +163,15 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
     tracks = analyse(x, fs)
     first = round(1000 * (max(start, end - LONGEST) - origin))
     last = min(round(1000 * (end - origin)), len(tracks))
-    burst = _landmark(
-        *burst_cues(tracks, first if alone else _after_last_vowel(tracks, first, last), last), BURST
-    )
-    released = 1 / (1 + np.exp(-burst.odds))
-    at = round(burst.time)
-    if released < _RELEASED or not _stands_out(tracks, at):
+    found = candidate(tracks, first if alone else _after_last_vowel(tracks, first, last), last)
+    if not found or (released := chance_of_release(found.cues)) < _RELEASED:
         return None
+    burst, at = found.burst, round(found.burst.time)
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
         first = max(closed, first - EARLIEST_BURST - 5)
         start = origin + first / 1000
-    voicing = _voicing(tracks, at, last) if at + 3 < len(tracks) else None
+    voicing = found.voicing if _is_voiced(tracks, at, found.voicing) else None
     lead = _prevoicing(tracks, first, at, voicing.time - at) if voicing else nan
     return Stop(
         start,

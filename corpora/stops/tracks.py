@@ -11,7 +11,7 @@ from ...runtime.types import Floats
 
 RATE = 16000
 _STEP = RATE // 1000
-_BANDS = {"bar": (90, 400), "low": (120, 900), "mid": (600, 2000), "high": (1500, 7000), "top": (2800, 7000)}
+BANDS = {"bar": (90, 400), "low": (120, 900), "mid": (600, 2000), "high": (1500, 7000), "top": (2800, 7000)}
 _RANGE = 1e-6  # of the greatest power: anything weaker is as good as silence
 _LAGS = np.arange(8, 57)  # samples at 4 kHz, for a pitch from 500 down to 70 Hz
 _COMPARED = 40  # samples at 4 kHz that are compared with those a period later
@@ -51,10 +51,10 @@ def analyse(x: Floats, fs: float) -> Tracks:
     size = -(-len(x) // 1024) * 1024
     spectrum, hertz = np.fft.rfft(x, size)[1:], np.fft.rfftfreq(size, 1 / RATE)[1:]
     # Gentle slopes and no phase shift, so that an onset is neither smeared nor delayed.
-    gains = [1 / (1 + (low / hertz) ** 4) / (1 + (hertz / high) ** 4) for low, high in _BANDS.values()]
+    gains = [1 / (1 + (low / hertz) ** 4) / (1 + (hertz / high) ** 4) for low, high in BANDS.values()]
     analytic = np.fft.ifft(np.pad(spectrum * gains, ((0, 0), (1, 0))), size)
     analytic = analytic[:, 20 * _STEP : (20 + length) * _STEP]
-    power = (analytic.real**2 + analytic.imag**2).reshape(len(_BANDS), length, _STEP).mean(axis=2)
+    power = (analytic.real**2 + analytic.imag**2).reshape(len(BANDS), length, _STEP).mean(axis=2)
     levels = 10 * np.log10(power / power.max() + _RANGE)
     return Tracks(*levels, periodic=_periodicity(analytic[1, ::4].real))
 

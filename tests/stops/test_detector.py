@@ -119,3 +119,20 @@ def test_a_final_stop_has_no_vot_from_hum_or_from_the_next_word():
     assert np.isnan(find_stop(Clip(x + hum, FS), 0.21, 0.32).vot)
     x, _ = utterance(rng, [*word, silence(0.09), vowel(0.2)])
     assert np.isnan(find_stop(Clip(x, FS), 0.2, 0.38).vot)
+
+
+@pytest.mark.parametrize("after", ["vowel", "nasal", "fricative"])
+def test_a_closure_that_runs_into_another_sound_gets_no_value(after):
+    listed = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        f0 = rng.uniform(90, 260)
+        sound = {
+            "vowel": vowel(0.12, f0),
+            "nasal": vowel(0.12, f0, (250, 1100, 2300), 0.04),
+            "fricative": hiss(rng, 0.12),
+        }[after]
+        sound[:160] *= np.linspace(0, 1, 160)
+        x, _ = utterance(rng, [vowel(0.2, f0), closure(0.08), sound, vowel(0.15, f0)])
+        listed.append(find_stop(Clip(x, FS), 0.2, 0.28) is None)
+    assert np.mean(listed) >= 0.9

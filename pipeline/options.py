@@ -28,7 +28,7 @@ class FeatureOptions:
     features: tuple[object, ...] = option(
         (),
         f"A feature set: {', '.join(SETS)}. a+b joins two, and SET@EAR puts one on another ear: "
-        f"{', '.join(EARS)}. May be repeated. Default: auditory, or with --cues those.",
+        f"{', '.join(EARS)}. May be repeated. Default: sequence, or with --cues those.",
         list[str],
         "--features",
         "-f",
@@ -48,6 +48,17 @@ class FeatureOptions:
     )
     context: tuple[str, ...] = option(
         (), "The columns that a listener conditions on.", list[str], metavar="COL,COL", convert=listed
+    )
+    keep_labels: tuple[str, ...] = option(
+        (),
+        "A label such as NA or ? that is a class, and not a missing value. May be repeated.",
+        list[str],
+        "--keep-label",
+        metavar="TEXT",
+        convert=listed,
+    )
+    keep_extremes: bool = option(
+        False, "Use cues that lie orders of magnitude from the rest.", bool, "--keep-extremes"
     )
     normalise: str | None = option(
         None,

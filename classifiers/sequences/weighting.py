@@ -15,7 +15,7 @@ from .kernel import Term, WarpingKernel, similarity, squared_distances
 
 _DISTANCE = 1.5  # between two rows, typically, before any weighting
 _RIDGE = 0.1
-_SPREAD = 1.5  # the standard deviation of the prior on each log weight
+_SPREAD = 2.0  # the standard deviation of the prior on each log weight
 _EVALUATIONS = 10
 _NEGLIGIBLE = 0.01  # a warped term with less of the total weight is not worth its time
 
@@ -43,7 +43,7 @@ def held_out_error(
         right.append(inverse[:, fold] @ errors - duals)
     by_entry = np.hstack(left) @ np.hstack(right).T
     gradient = np.append(squares.reshape(len(squares), -1) @ (by_entry * slope).ravel(), by_entry.trace())
-    return np.log(total), 2 * weights * gradient.astype(float) / total
+    return float(np.log(total)), np.asarray(2 * weights * gradient.astype(float) / total, float)
 
 
 def weigh(
@@ -66,7 +66,7 @@ def weigh(
 
     def objective(steps: Floats) -> tuple[float, Floats]:
         error, gradient = held_out_error(prior + _SPREAD * steps, squares, targets, blocks)
-        return evidence / 2 * error + steps @ steps / 2, evidence / 2 * _SPREAD * gradient + steps
+        return evidence / 2 * error + float(steps @ steps) / 2, evidence / 2 * _SPREAD * gradient + steps
 
     options = {"maxfun": _EVALUATIONS, "maxls": 3, "ftol": 1e-4}
     found = minimize(

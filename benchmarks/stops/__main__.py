@@ -25,7 +25,7 @@ def score(token: Marked) -> dict[str, float]:
     burst, vot = (stop.burst, stop.vot) if stop else (nan, nan)
     if token.group in ("deepvot", "spliced prevoiced"):
         return {"sign of VOT": vot * (token.voicing - token.burst) > 0}
-    if token.group == "emodb voiced":  # its prevoicing is not marked
+    if token.group == "emodb voiced" or isnan(token.voicing):  # prevoicing is not marked
         return {"burst": abs(burst - token.burst) <= 0.005}
     return {
         "burst": abs(burst - token.burst) <= 0.005,

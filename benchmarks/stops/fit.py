@@ -1,9 +1,8 @@
-"""Fit the stop detector's weights to the tuning half, and print them as corpora/stops/weights.py.
+"""Fit the weights of the stop detector's cues to the tuning half, and print them as corpora/stops/weights.py.
 
 python -m cochlearn.benchmarks.stops.fit $COCHLEARN_DATA/speech
 """
 
-import json
 import sys
 from math import isnan
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from ...corpora.stops.cues import Cues, burst_cues, voicing_cues
+from ...corpora.stops.cues import Cues, burst_cues, burst_place, voicing_cues, voicing_place, vowel_like
 from ...corpora.stops.detector import AFTER, BEFORE
 from ...corpora.stops.tracks import Tracks, analyse
 from ...runtime.types import Floats
@@ -25,7 +24,7 @@ _WEIGHTS = {"autovot": 4.0, "emodb no stop": 0.5}  # so that German does not dro
 class Choice(NamedTuple):
     """The times that one landmark may have. The last is that of having none."""
 
-    names: list[str]
+    names: list[str]  # of each row of each cue
     cues: Floats  # (times, names)
     credit: Floats  # from 0 to 1, for choosing each
     weight: float
@@ -38,14 +37,14 @@ def analysed(token: Marked) -> tuple[Tracks, Floats]:
     return tracks, 1000 * (np.array([token.start, token.end, token.burst, token.voicing]) - origin)
 
 
-def _choice(found: tuple[range, Cues], mark: float, spread: float, weight: float) -> Choice:
-    where, cues = found
-    rows = np.vstack([np.array([*cues.values()]).T[where], np.zeros(len(cues))])
+def _choice(where: range, cues: Cues, mark: float, spread: float, weight: float) -> Choice:
+    names = [name for name, cue in cues.items() for _ in np.atleast_2d(cue)]
+    rows = np.vstack([np.vstack([*cues.values()]).T, np.zeros(len(names))])
     credit = np.nan_to_num(np.exp(-0.5 * ((np.array(where) - mark) / spread) ** 2))
-    return Choice(list(cues), rows, np.append(credit, isnan(mark)) + 1e-3, weight)  # a mark can be wrong
+    return Choice(names, rows, np.append(credit, isnan(mark)) + 1e-3, weight)  # a mark can be wrong
 
 
-def _fit(choices: list[Choice], may_lack: bool) -> dict[str, float]:
+def _fit(choices: list[Choice], may_lack: bool) -> dict[str, list[float]]:
     """A conditional logit: the weights under which the hand marks are the most probable times."""
     keep = slice(None if may_lack else -1)
     cues = np.vstack([each.cues[keep] for each in choices])
@@ -61,7 +60,8 @@ def _fit(choices: list[Choice], may_lack: bool) -> dict[str, float]:
         return float(_RIDGE * weights @ weights / 2 - counts @ np.log(earned)), _RIDGE * weights + slope
 
     best = minimize(loss, np.zeros(cues.shape[1]), jac=True, method="L-BFGS-B", tol=1e-7).x
-    return dict(zip(choices[0].names, best.round(2).tolist(), strict=True))
+    names = np.array(choices[0].names)
+    return {name: best[names == name].round(2).tolist() for name in choices[0].names}
 
 
 def main(speech: Path) -> None:
@@ -71,18 +71,24 @@ def main(speech: Path) -> None:
         for token in (heard_in(each, condition, rng) for each in marked(speech, seed) if each.tuning):
             tracks, (start, end, burst, voicing) = analysed(token)
             weight = _WEIGHTS.get(token.group, 1.0)
-            found = burst_cues(tracks, round(start), round(end))
+            vowel, end = vowel_like(tracks), round(end)
+            where, place = burst_place(vowel, round(start), end)
+            found = where, place | burst_cues(tracks, vowel, where)
             if voicing < burst:  # deepvot marks the vowel of a prevoiced stop, a little after its burst
-                bursts.append(_choice(found, burst - 5, 5, weight))
+                bursts.append(_choice(*found, burst - 5, 5, weight))
             else:
-                bursts.append(_choice(found, burst, 1.5, weight))
+                bursts.append(_choice(*found, burst, 1.5, weight))
             if token.group == "deepvot":  # and its voicing is marked about a period later than the others'
                 voicing -= 5
             if voicing > burst:
-                onsets.append(_choice(voicing_cues(tracks, round(burst), round(end)), voicing, 2.5, weight))
-    print('"""The weight of each cue, as benchmarks/stops/fit.py prints them."""\n')
+                where, place = voicing_place(vowel, round(burst), end)
+                cues = place | voicing_cues(tracks, vowel, where, round(burst), end)
+                onsets.append(_choice(where, cues, voicing, 2.5, weight))
+    print(
+        '"""The weights of each cue, one for each of its rows, as benchmarks/stops/fit.py prints them."""\n'
+    )
     for name, weights in {"BURST": _fit(bursts, True), "VOICING": _fit(onsets, False)}.items():
-        print(f"{name} = {json.dumps(weights, indent=4)[:-2]},\n}}")
+        print(f"{name} = {{", *(f'    "{cue}": {row},' for cue, row in weights.items()), "}", sep="\n")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 from math import isnan, nan
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from ...runtime.types import Floats
 from .splicing import with_prevoicing, without_release
 
 _TUNING = {"1054", "s03", "s09", "s11", "s13", "s16", "deepvot even"}
-_NO_STOPS = frozenset("mnNlsSzfvxCXhaeiouEIOUY@62")  # the first letters of SAMPA symbols
+_VOWELS = frozenset("aeiouyAEIOUY@269")  # the first letters of SAMPA symbols
+_NO_STOPS = frozenset("mnNlsSzfvxCXhaeiouEIOUY@62")
 _BURSTS = {"P", "T", "K", "B", "D", "G", "CH", "JH", "DH"}  # the ARPAbet phones that may have one
 _MANNERS = dict.fromkeys("mnN", "nasal") | dict.fromkeys("sSfxCX", "fricative")
 
@@ -60,7 +62,7 @@ def _intervals(path: Path, tier: str) -> Sequence[Interval]:
     return find_tier(read_tiers(path), tier).intervals
 
 
-def _rough(start: float, end: float, rng: np.random.Generator) -> tuple[float, float]:
+def rough(start: float, end: float, rng: np.random.Generator) -> tuple[float, float]:
     """Boundaries up to 20 ms off, and 10 ms on average, on a grid of 10 ms."""
     start, end = np.round(np.array([start, end]) + rng.uniform(-0.02, 0.02, 2), 2).clip(0)
     return start, max(end, start + 0.01)
@@ -77,7 +79,7 @@ def _autovot(folder: Path) -> Iterator[Marked]:
 def _emodb(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
     for row in pd.read_csv(folder / "stops.csv").to_dict("records"):
         sound, marks = _read(folder / row["path"]), (row["burst"], row["vowel_onset"])
-        span = _rough(row["start"], row["vowel_onset"], rng)
+        span = rough(row["start"], row["vowel_onset"], rng)
         yield Marked(f"emodb {row['voicing']}", row["speaker"], *sound, *span, *marks)
 
 
@@ -92,7 +94,24 @@ def _emodb_others(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
             wanted = closure or (label[:1] in _NO_STOPS and rng.random() < 0.25)
             if wanted and not np.any((bursts > start - 0.04) & (bursts < end + 0.06)):
                 group = "emodb unreleased" if closure else "emodb no stop"
-                yield Marked(group, row["speaker"], *_read(path), *_rough(start, end, rng))
+                yield Marked(group, row["speaker"], *_read(path), *rough(start, end, rng))
+
+
+def _emodb_clusters(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
+    """Released stops before a consonant or a pause, and voiceless fricatives with their onset of voicing."""
+    for row in pd.read_csv(folder / "tokens.csv").to_dict("records"):
+        path, speaker = folder / row["path"], row["speaker"]
+        phones, segments = (
+            _intervals(path.with_suffix(".TextGrid"), tier) for tier in ("phones", "segments")
+        )
+        bursts = np.array([each.start for each in segments if each.label.startswith("!")])
+        for (start, end, label), after in pairwise(phones):
+            own = bursts[(bursts > start + 0.001) & (bursts < end)]
+            near = np.any((bursts > start - 0.04) & (bursts < end + 0.06))
+            if label in set("ptkbdg") and len(own) and after.label[:1] not in _VOWELS:
+                yield Marked("emodb before no vowel", speaker, *_read(path), *rough(start, end, rng), own[0])
+            elif _MANNERS.get(label) == "fricative" and after.label[:1] in _VOWELS and not near:
+                yield Marked("emodb fricative", speaker, *_read(path), *rough(start, end, rng), nan, end)
 
 
 def _deepvot(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
@@ -145,7 +164,7 @@ def _unreleased(stops: list[Marked], sounds: Sounds, rng: np.random.Generator) -
         times = stop.start, stop.burst, stop.voicing
         for name, sound in following.items():
             x, start, end = without_release(stop.x, stop.fs, times, sound, rng)
-            yield Marked(f"spliced to {name}", stop.speaker, x, stop.fs, start, _rough(start, end, rng)[1])
+            yield Marked(f"spliced to {name}", stop.speaker, x, stop.fs, start, rough(start, end, rng)[1])
 
 
 def _prevoiced(stops: list[Marked], sounds: Sounds, rng: np.random.Generator) -> Iterator[Marked]:
@@ -155,7 +174,7 @@ def _prevoiced(stops: list[Marked], sounds: Sounds, rng: np.random.Generator) ->
         if murmurs and lag < 0.02 and stop.burst > 0.02:
             murmur = murmurs[rng.integers(len(murmurs))]
             x, start, burst = with_prevoicing(stop.x, stop.fs, stop.burst, stop.voicing, murmur, rng)
-            span = _rough(start, burst + lag, rng)
+            span = rough(start, burst + lag, rng)
             yield Marked("spliced prevoiced", stop.speaker, x, stop.fs, *span, burst, start)
 
 
@@ -167,10 +186,11 @@ def marked(speech: Path, seed: int = 0) -> list[Marked]:
 
 
 def all_tokens(speech: Path, seed: int = 0) -> list[Marked]:
-    """Those, and then the aligned and the spliced ones."""
+    """Those, and then more of EmoDB's, the aligned and the spliced ones."""
     tokens, sounds, rng = marked(speech, seed), _sounds(speech / "emodb"), np.random.default_rng([seed, 1])
     aligned = _librispeech(speech / "librispeech_stress", rng)
-    return [*tokens, *aligned, *_unreleased(tokens, sounds, rng), *_prevoiced(tokens, sounds, rng)]
+    spliced = [*_unreleased(tokens, sounds, rng), *_prevoiced(tokens, sounds, rng)]
+    return [*tokens, *_emodb_clusters(speech / "emodb", rng), *aligned, *spliced]
 
 
 def heard_in(token: Marked, condition: str, rng: np.random.Generator) -> Marked:

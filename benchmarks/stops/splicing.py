@@ -1,7 +1,8 @@
 """Unreleased stops and prevoiced ones, spliced from real speech."""
 
 import numpy as np
-from scipy.signal import butter, sosfilt
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import butter, oaconvolve, sosfilt
 
 from ...runtime.types import Floats
 
@@ -12,18 +13,21 @@ def without_release(
     """The samples, and the start and end of a closure that runs into another sound or into a pause.
 
     `times` are the stop's start, burst and onset of voicing. The closure is drawn out over some or
-    all of the release, and the next sound fades in over 1 to 15 ms.
+    all of the release, and the next sound fades in over 3 to 20 ms.
     """
     start, burst, voicing = times
     origin = max(start - 0.3, 0)
     closed = x[round(origin * fs) : round((burst - 0.004) * fs)]
     end = max(rng.uniform(burst, voicing), start + 0.03) - origin
     onset = round(end * fs)
-    # Mirroring the closure's last 10 ms keeps its noise, and makes no click.
-    quiet = np.pad(closed[-fs // 100 :], (0, onset + fs // 4 - len(closed)), "reflect")
-    spliced = np.concatenate([closed[: -fs // 100], quiet])
+    # The pause is noise with the spectrum of the closure's quietest 10 ms, and fades in so as not to click.
+    ends = sliding_window_view(closed[-fs // 25 :], fs // 100)
+    colour = ends[ends.var(axis=1).argmin()] * np.hanning(fs // 100)
+    spliced = oaconvolve(rng.standard_normal(onset + fs // 4), colour, "same") / (fs // 100) ** 0.5
+    kept = np.minimum(np.arange(len(closed))[::-1] / (fs // 100), 1)
+    spliced[: len(closed)] += kept * (closed - spliced[: len(closed)])
     if following is not None:
-        share = np.minimum(np.arange(len(following)) / (rng.uniform(0.001, 0.015) * fs), 1)
+        share = np.minimum(np.arange(len(following)) / (rng.uniform(0.003, 0.02) * fs), 1)
         spliced = spliced[: onset + len(following)]
         spliced[onset:] += share * (following - spliced[onset:])
     return spliced, start - origin, end

@@ -5,10 +5,22 @@ from math import isnan, nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import expit
 
+from ...runtime.types import Floats
 from ..formats.audio import AudioError
-from .cues import EARLIEST_BURST, Cues, burst_cues, voicing_cues, vowel_like
-from .release import chance_of_release, release_cues
+from . import network
+from .cues import (
+    EARLIEST_BURST,
+    LATEST_BURST,
+    LATEST_VOICING,
+    Cues,
+    burst_cues,
+    burst_place,
+    voicing_cues,
+    voicing_place,
+    vowel_like,
+)
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING
 
@@ -19,7 +31,9 @@ BEFORE, AFTER = 0.1, 0.2  # seconds of context
 LONGEST = 0.8  # seconds at a token's end that are searched
 _LEAST_RATE = 6000  # below this there is little of a burst
 _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start may take in
-_RELEASED = 0.2  # the least chance of a release: whoever asks expects a stop there
+_RELEASED = 0.25  # the least chance of a release: whoever asks expects a stop there
+# The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
+_SHARES = {"burst": 0.5, "release": 0.8, "voicing": 0.25}
 
 
 class Audio(Protocol):
@@ -50,26 +64,17 @@ class Stop(NamedTuple):
 
 class Landmark(NamedTuple):
     time: float  # milliseconds
-    certainty: float  # given that there is one
-    odds: float  # the log odds that there is one
+    certainty: float
 
 
-class Candidate(NamedTuple):
-    """The landmarks that a token has if it is a released stop, and the cues to whether it is."""
-
-    burst: Landmark
-    voicing: Landmark
-    cues: dict[str, float]
-
-
-def _landmark(where: range, cues: Cues, weights: Mapping[str, float]) -> Landmark:
+def _landmark(where: range, score: Floats) -> Landmark:
     """The time that has the most probability within 4 ms of it."""
-    score = (np.array([weights[name] for name in cues]) @ np.array([*cues.values()]))[where]
-    odds = np.logaddexp.reduce(score)
-    chance = np.exp(score - odds)
-    best = int(mean(np.pad(chance, 4), -4, 5)[4:-4].argmax())
+    chance = np.exp(score - score.max())
+    chance /= chance.sum()
+    best = int(np.convolve(chance, np.ones(9))[4:-4].argmax())
     near = slice(max(best - 4, 0), best + 5)
-    return Landmark(float(np.average(where[near], weights=chance[near])), float(chance[near].sum()), odds)
+    certainty = float(chance[near].sum())
+    return Landmark(float(chance[near] @ where[near]) / certainty, certainty)
 
 
 def _runs(mask: np.ndarray) -> list[list[int]]:
@@ -77,18 +82,11 @@ def _runs(mask: np.ndarray) -> list[list[int]]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
-def _after_last_vowel(tracks: Tracks, start: int, end: int) -> int:
+def _after_last_vowel(tracks: Tracks, vowel: Floats, start: int, end: int) -> int:
     """Where to search from. A stop before a vowel that ends well inside the token is not its last sound."""
-    vowels = _runs((vowel_like(tracks) > 0.5) & (peak(tracks.mid, -4, 5) > tracks.mid.max() - 20))
+    vowels = _runs((vowel > 0.5) & (peak(tracks.mid, -4, 5) > tracks.mid.max() - 20))
     ends = [last for first, last in vowels if last - max(first, start) >= 30 and last <= end - 50]
     return max(ends[-1] - 20, start) if ends else start
-
-
-def _stands_out(tracks: Tracks, burst: int) -> bool:
-    """Whether some band rises above all that came just before. In a steady sound, weak cues can add up."""
-    bands = np.array([tracks.mid, tracks.high, tracks.top])
-    rise = bands[:, burst - 1 : burst + 8].max(axis=1) - bands[:, max(burst - 15, 0) : burst - 2].max(axis=1)
-    return rise.max() >= 5
 
 
 def _closure_start(tracks: Tracks, burst: int) -> int:
@@ -108,14 +106,37 @@ def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
     return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
 
 
-def candidate(tracks: Tracks, start: int, end: int) -> Candidate | None:
-    """The likeliest burst between rough boundaries and the voicing after it, unless nothing stands out."""
-    where, cues = burst_cues(tracks, start, end)
-    burst = _landmark(where, cues, BURST)
-    if not _stands_out(tracks, at := round(burst.time)):
+def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
+    return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
+
+
+def _blend(landmark: str, by_network: Floats, by_cues: Floats) -> Floats:
+    return _SHARES[landmark] * by_network + (1 - _SHARES[landmark]) * by_cues
+
+
+def _landmarks(tracks: Tracks, vowel: Floats, start: int, end: int) -> tuple[Landmark, Landmark] | None:
+    """The burst between rough boundaries and the likeliest onset of voicing after it, if there is a burst."""
+    weights, (where, place) = network.weights(), burst_place(vowel, start, end)
+    if not where:
         return None
-    voicing = _landmark(*voicing_cues(tracks, at, end), VOICING)
-    return Candidate(burst, voicing, release_cues(tracks, cues, at, burst.odds, voicing.time, end))
+    heard = range(where.start, min(end + LATEST_BURST + LATEST_VOICING, len(tracks)))
+    bursts, onsets, between = network.forward(network.inputs(tracks, heard), weights).T
+    by_network = bursts[: len(where)] + weights["burst cues"] @ [*place.values()]
+    by_cues = _weighted(place | burst_cues(tracks, vowel, where), BURST)
+    burst = _landmark(where, _blend("burst", by_network, by_cues))
+    at = round(burst.time)
+    # The cues take any sudden rise for a release, and the network now and then sees one in a steady sound.
+    near = by_network[max(at - where.start - 4, 0) : at - where.start + 5]
+    rise = np.logaddexp.reduce(by_cues)
+    released = float(expit(min(_blend("release", np.logaddexp.reduce(near), rise), rise + 1)))
+    if released < _RELEASED:
+        return None
+    where, place = voicing_place(vowel, at, end)
+    by_network = (onsets + between.cumsum())[where.start - heard.start : where.stop - heard.start]
+    by_network = by_network + weights["voicing cues"] @ [*place.values()]
+    by_cues = _weighted(place | voicing_cues(tracks, vowel, where, at, end), VOICING)
+    onset = _landmark(where, _blend("voicing", by_network, by_cues))
+    return Landmark(burst.time, released * burst.certainty), onset
 
 
 def _is_voiced(tracks: Tracks, burst: int, onset: Landmark) -> bool:
@@ -163,21 +184,22 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
     tracks = analyse(x, fs)
     first = round(1000 * (max(start, end - LONGEST) - origin))
     last = min(round(1000 * (end - origin)), len(tracks))
-    found = candidate(tracks, first if alone else _after_last_vowel(tracks, first, last), last)
-    if not found or (released := chance_of_release(found.cues)) < _RELEASED:
+    vowel = vowel_like(tracks)
+    searched = first if alone else _after_last_vowel(tracks, vowel, first, last)
+    if not (found := _landmarks(tracks, vowel, searched, last)):
         return None
-    burst, at = found.burst, round(found.burst.time)
+    (burst, onset), at = found, round(found[0].time)
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
         first = max(closed, first - EARLIEST_BURST - 5)
         start = origin + first / 1000
-    voicing = found.voicing if _is_voiced(tracks, at, found.voicing) else None
+    voicing = onset if _is_voiced(tracks, at, onset) else None
     lead = _prevoicing(tracks, first, at, voicing.time - at) if voicing else nan
     return Stop(
         start,
         origin + burst.time / 1000,
         origin + voicing.time / 1000 if voicing else nan,
         max(origin + lead / 1000, 0.0) if not isnan(lead) else nan,
-        float(released * burst.certainty),
+        burst.certainty,
         voicing.certainty if voicing else 1.0,
     )

@@ -106,6 +106,14 @@ def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
     return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
 
 
+def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
+    """Whether it is only the first period of a vowel that starts abruptly: the next ones are just like it."""
+    if burst + 10 > len(tracks) or tracks.periodic[burst - 1 : burst + 2].max() < 0.94:
+        return False
+    as_loud = tracks.low[burst : burst + 8].max() > tracks.low[burst + 8 : burst + 40].max() - 3
+    return as_loud and tracks.top[burst - 1 : burst + 6].max() < tracks.top[burst + 6 : burst + 30].max() + 3
+
+
 def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
     return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
 
@@ -129,7 +137,7 @@ def _landmarks(tracks: Tracks, vowel: Floats, start: int, end: int) -> tuple[Lan
     near = by_network[max(at - where.start - 4, 0) : at - where.start + 5]
     rise = np.logaddexp.reduce(by_cues)
     released = float(expit(min(_blend("release", np.logaddexp.reduce(near), rise), rise + 1)))
-    if released < _RELEASED:
+    if released < _RELEASED or _is_first_pulse(tracks, at):
         return None
     where, place = voicing_place(vowel, at, end)
     by_network = (onsets + between.cumsum())[where.start - heard.start : where.stop - heard.start]
@@ -160,6 +168,8 @@ def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
     first, last = runs[-1]
     inside = slice(max(first, start), last)
     if last - inside.start < 15 or np.median(mean(tracks.periodic, -10, 0)[inside]) < 0.55:
+        return nan
+    if np.median((tracks.bar - tracks.mid)[inside]) < 14:  # a closure muffles the voice, but not babble
         return nan
     # A voice bar of its own has no formants, and nor has the silence that it rises from.
     formants = mean(np.maximum(tracks.mid, tracks.high), -4, 5)

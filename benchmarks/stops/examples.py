@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import soxr
+from numpy.typing import NDArray
 from scipy import fft
 
 from ...corpora.stops import network
@@ -16,6 +17,8 @@ from ...corpora.stops.tracks import analyse
 from ...runtime.types import Floats
 from .marks import Marked, all_tokens
 from .synthetic import synthetic
+
+Halves = NDArray[np.float16]  # to save memory
 
 SPAN = 112  # milliseconds of a token that are scored
 # How often a token is used in each round. The default is once.
@@ -30,15 +33,15 @@ _DOUBT = {"emodb unreleased": 0.05, "librispeech stop": 0.03, "librispeech no st
 class Choice(NamedTuple):
     """The times that one landmark may have."""
 
-    allowed: Floats  # (SPAN,): 0, or minus infinity
-    cues: Floats  # (SPAN, cues)
-    credit: Floats  # (SPAN + 1,): up to 1 for choosing each time, and last for choosing none
+    allowed: Halves  # (SPAN,): 0, or minus infinity
+    cues: Halves  # (SPAN, cues)
+    credit: Halves  # (SPAN + 1,): up to 1 for choosing each time, and last for choosing none
 
 
 class Example(NamedTuple):
     """One token, as it was heard once."""
 
-    inputs: Floats
+    inputs: Halves
     burst: Choice
     voicing: Choice
 

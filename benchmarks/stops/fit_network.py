@@ -14,12 +14,12 @@ import torch
 
 from ...corpora.stops import network
 from ...runtime.types import Floats
-from .examples import Choice, Example, examples
+from .examples import Choice, Example, Halves, examples
 
 _ROUNDS, _STEPS, _BATCH, _WIDTH = 20, 4500, 48, 32
 
 
-def _stacked(arrays: Sequence[Floats]) -> torch.Tensor:
+def _stacked(arrays: Sequence[Halves]) -> torch.Tensor:
     return torch.from_numpy(np.stack(arrays)).float()
 
 

@@ -43,7 +43,7 @@ def with_prevoicing(
     shut, lag = round((burst - 0.004) * fs), round((voicing - burst + 0.004) * fs)
     pause = np.pad(x[shut - fs // 100 : shut], (fs // 4 - fs // 100, 0), "reflect") / 4
     spliced = np.concatenate([pause, x[shut : shut + fs // 3]])
-    bar = sosfilt(butter(3, rng.uniform(250, 500), fs=fs, output="sos"), nasal[: fs // 8])
+    bar = np.asarray(sosfilt(butter(3, rng.uniform(250, 500), fs=fs, output="sos"), nasal[: fs // 8]))
     bar *= spliced[len(pause) + lag :][: fs // 20].std() / bar.std() / 10 ** (rng.uniform(6, 20) / 20)
     bar *= np.interp(np.arange(len(bar)), [0, fs // 100, len(bar) - lag, len(bar)], [0, 1, 1, 0])
     first = len(pause) + lag - len(bar)

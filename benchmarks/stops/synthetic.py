@@ -22,7 +22,7 @@ def _voice(seconds: float, f0: float, formants: Floats, rng: np.random.Generator
     times = np.arange(round(seconds * _FS)) / _FS
     periods = f0 * times * (1 + rng.normal(0, 0.3) * times)
     if rng.random() < 0.2:
-        numbers = np.arange(1, rng.integers(2, 4000 // f0 + 2))
+        numbers = np.arange(1, rng.integers(2, int(4000 // f0) + 2))
         phases = rng.choice([0, 2 * np.pi]) * rng.random(len(numbers))
         return np.sin(2 * np.pi * np.outer(periods, numbers) + phases) @ numbers ** -rng.uniform(0.7, 2)
     x = np.diff(np.floor(periods), prepend=-1)

@@ -108,10 +108,15 @@ def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
 
 def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
     """Whether it is only the first period of a vowel that starts abruptly: the next ones are just like it."""
-    if burst + 10 > len(tracks) or tracks.periodic[burst - 1 : burst + 2].max() < 0.94:
-        return False
-    as_loud = tracks.low[burst : burst + 8].max() > tracks.low[burst + 8 : burst + 40].max() - 3
-    return as_loud and tracks.top[burst - 1 : burst + 6].max() < tracks.top[burst + 6 : burst + 30].max() + 3
+    periodic, low, top, bar = tracks.periodic, tracks.low, tracks.top, tracks.bar
+    return (
+        burst + 10 < len(tracks)
+        and periodic[burst + 2 : burst + 10].min() > 0.9
+        and periodic[burst - 1 : burst + 2].max() > 0.85
+        and low[burst : burst + 10].max() > low[burst + 10 : burst + 40].max() - 3
+        and top[burst - 1 : burst + 6].max() < top[burst + 6 : burst + 30].max() + 3
+        and bar[max(burst - 15, 0) : burst - 4].mean() < bar[burst : burst + 30].mean() - 15  # no prevoicing
+    )
 
 
 def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from ...runtime.types import Floats
+from ...runtime.types import Floats, Singles
 
 RATE = 16000
 _STEP = RATE // 1000
@@ -55,7 +55,7 @@ def _periodicity(low: Floats) -> Floats:
 
 
 @cache
-def _gains(size: int) -> Floats:
+def _gains(size: int) -> Singles:
     """Gentle slopes and no phase shift, so that an onset is neither smeared nor delayed."""
     hertz = fft.rfftfreq(size, 1 / RATE).clip(1)
     gains = [1 / (1 + (low / hertz) ** 4) / (1 + (hertz / high) ** 4) for low, high in _BANDS.values()]
@@ -82,11 +82,11 @@ def analyse(x: Floats, fs: float) -> Tracks:
     length = len(x) // _STEP
     x = np.pad(x, _MARGIN, "reflect")
     size = -(-len(x) // 1024) * 1024
-    analytic = np.asarray(fft.ifft(fft.rfft(x, size) * _gains(size), size))
+    analytic = np.asarray(fft.ifft(np.asarray(fft.rfft(x, size)) * _gains(size), size))
     analytic = analytic[:, _MARGIN : _MARGIN + length * _STEP]
     parts = analytic.view(np.float32).reshape(len(_BANDS), length, 2 * _STEP)
     levels = _decibels(np.einsum("bti,bti->bt", parts, parts))
-    return Tracks(*levels, periodic=_periodicity(analytic[1, ::4].real), spectrum=_spectrogram(x, length))
+    return Tracks(*levels, periodic=_periodicity(np.real(analytic[1, ::4])), spectrum=_spectrogram(x, length))
 
 
 class Around:

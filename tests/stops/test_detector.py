@@ -4,16 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 import soxr
+from scipy.signal import butter, sosfilt
 
 from cochlearn.auditory.sound import Clip
 from cochlearn.benchmarks.stops.__main__ import score
 from cochlearn.benchmarks.stops.marks import marked
 from cochlearn.corpora.stops.detector import find_stop
+from cochlearn.corpora.stops.tracks import Around
 from cochlearn.features import Features, find_set
 
 from .speech import FS, closure, hiss, release, silence, utterance, vowel
 
-VERSIONS = {1: [[75.8, 14.5], [70.9, -47.9], [77.8, 20.1], [123.9, -101.9]]}
+VERSIONS = {1: [[76.0, 13.9], [71.2, -48.2], [78.0, 20.3], [124.0, -102.0]]}
 KINDS = {
     "plain": {},
     "after s": {"after_s": True},
@@ -136,3 +138,28 @@ def test_a_closure_that_runs_into_another_sound_gets_no_value(after):
         x, _ = utterance(rng, [vowel(0.2, f0), closure(0.08), sound, vowel(0.15, f0)])
         listed.append(find_stop(Clip(x, FS), 0.2, 0.28) is None)
     assert np.mean(listed) >= 0.9
+
+
+def test_the_first_pulse_of_an_abrupt_vowel_is_no_burst():
+    for f0 in range(150, 260, 10):
+        times, numbers = np.arange(3200) / FS, np.arange(1, 3800 // f0)
+        buzz = 0.1 * np.sin(2 * np.pi * f0 * np.outer(times, numbers)) @ (1 / numbers)
+        x, _ = utterance(np.random.default_rng(f0), [vowel(0.2, f0), closure(0.08), buzz])
+        assert find_stop(Clip(x, FS), 0.2, 0.28) is None
+
+
+def test_another_voice_during_the_closure_is_no_prevoicing():
+    rng = np.random.default_rng(0)
+    x, _ = utterance(
+        rng, [silence(0.25), release(rng, 0.015), vowel(0.2, rms=0.2, formants=(800, 1500, 2500))]
+    )
+    x[2400:3900] += sosfilt(butter(4, 900, fs=FS, output="sos"), vowel(1500 / FS, 200, (350, 900), 0.012))
+    assert find_stop(Clip(x, FS), 0.14, 0.27).vot == pytest.approx(0.015, abs=0.005)
+
+
+@pytest.mark.parametrize(("first", "last"), [(0, 1), (0, 2), (-4, 5), (-70, -10), (40, 80), (-16, 0)])
+def test_windows_are_those_of_a_track_whose_ends_go_on(first, last):
+    tracks, where = np.random.default_rng(0).normal(size=(2, 100)), range(3, 98)
+    windows = tracks[:, np.add.outer(where, range(first, last)).clip(0, 99)]
+    assert Around(tracks, where).mean(first, last) == pytest.approx(windows.mean(axis=2))
+    assert np.array_equal(Around(tracks, where).peak(first, last), windows.max(axis=2))

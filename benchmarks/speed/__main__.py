@@ -16,7 +16,7 @@ from ...reports import markdown_table
 from ...runtime.lanes import LANES
 from .timing import Row
 
-PARTS = ("ear", "sets", "jobs", "machines", "listeners", "evaluation", "corpora")
+PARTS = ("ear", "sets", "jobs", "machines", "listeners", "evaluation", "corpora", "phonetics")
 
 
 def _figure(value: float) -> str:

@@ -161,7 +161,7 @@ def _suspects(slow: Singles, hills: NDArray[np.int64]) -> NDArray[np.bool_]:
         return suspect
     speech = speech or vowel
     loudest = vowel if vowel < 10 * speech else speech
-    gaps = _gaps(slow, hills, 0.03 * speech)
+    gaps = _gaps(slow, hills, float(0.03 * speech))
     for hill, (first, peak, last, shape) in enumerate(hills):
         height, gap = slow[peak] / loudest, gaps[hill]
         if shape == _ROUNDED:

@@ -1,10 +1,12 @@
 """`compare`, `train` and `predict` beside the same jobs written with scikit-learn."""
 
 import json
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ from ...classifiers import SVMClassifier
 from ...pipeline import compare, predict, train
 from .timing import Row, command, cpu_seconds, peak_mb, process
 
+_UNIT = "import pandas, sklearn.svm, matplotlib.pyplot"
 # The SVM's own grid and number of inner folds, in each of the same outer folds. It prints the search's time.
 _GRID_SEARCH = """
 import json, sys, time
@@ -87,9 +90,45 @@ def _model_rows(table: pd.DataFrame, about: str, folder: Path) -> Iterator[Row]:
     yield _command_row("cochlearn predict, RVM", about, "predict", model, source, "-o", folder / "p.csv")
 
 
+def _default_commands(
+    data: Path | None, folder: Path, full: bool
+) -> Iterator[tuple[str, list[object], bool]]:
+    """Each input, its arguments, and whether it starts with nothing compiled."""
+    for size in (1_900, *[19_000] * full):
+        table, about = _table(data, "magic", size)
+        cues = [str(name) for name in table.columns[:4]]
+        table[[*cues, "label"]].to_csv(source := folder / "cues.csv", index=False)
+        yield f"{about} of four columns", [source, "--cues", ",".join(cues)], False
+    if data:
+        stress = data / "speech" / "stress.csv"
+        tokens = pd.read_csv(stress, dtype=str)
+        yield f"stress, {len(tokens):,} tokens", [stress, "--hold-out", "speaker"], False
+        first = tokens[:200].assign(path=[stress.parent / path for path in tokens["path"][:200]])
+        first.to_csv(source := folder / "tokens.csv", index=False)
+        yield "stress, 200 tokens, nothing compiled", [source, "--hold-out", "speaker"], True
+
+
+def _default_rows(data: Path | None, folder: Path, full: bool) -> Iterator[Row]:
+    """`compare` as most people run it. It takes turns with the unit, so that both meet the same load."""
+    options = ["--label", "label", "--jobs", 1, "--no-cache", "-o", folder / "default"]
+    for about, arguments, cold in _default_commands(data, folder, full):
+        units, runs = [], []
+        for _ in range(3):
+            with patch.dict(os.environ):
+                os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+                if cold:
+                    os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+                units.append(process("-c", _UNIT).cpu)
+                runs.append(command("compare", *arguments, *options))
+        used, unit = min(runs, key=lambda run: run.cpu), min(units)
+        note = f"{used.cpu / unit:.1f} times importing pandas, sklearn.svm and pyplot ({unit:.2f} s)"
+        yield Row("cochlearn compare", about, used.cpu, peak_mb=used.peak_mb, note=note)
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
     """Time the three commands as functions and as processes."""
     with tempfile.TemporaryDirectory() as folder:
         for name, size in [("phoneme", 200), ("magic", 800), *([("phoneme", 2000)] if full else [])]:
             yield from _svm_rows(*_table(data, name, size), Path(folder))
         yield from _model_rows(*_table(data, "magic", 2000), Path(folder))
+        yield from _default_rows(data, Path(folder), full)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.svm import SVC
@@ -40,9 +41,7 @@ def _grid_search(part: Split) -> GridSearchCV:
     return GridSearchCV(SVC(class_weight="balanced"), grid, cv=folds).fit(part.X, part.y)
 
 
-def _row(
-    task: str, name: str, parts: list[Split], ours: Fit, peers: Mapping[str, Fit], note: str = ""
-) -> Row:
+def _row(task: str, name: str, parts: list[Split], ours: Fit, peers: Mapping[str, Fit]) -> Row:
     """Mean CPU seconds over the same draws, with the machines taking turns."""
     fits = {"ours": ours, **peers}
     models: dict[tuple[str, int], Any] = {}
@@ -53,6 +52,7 @@ def _row(
     job("ours", 0)  # compile
     times = [[cpu_seconds(partial(job, who, draw), 0.02) for who in fits] for draw in range(len(parts))]
     costs = dict(zip(fits, np.mean(times, axis=0).tolist(), strict=True))
+    note = ""
     if "fastrvm" in peers:
         mine, theirs = (
             np.mean([quality(models[who, draw], part) for draw, part in enumerate(parts)], axis=0)
@@ -60,6 +60,12 @@ def _row(
         )
         loss, evidence = mine[0] / theirs[0] - 1, mine[1] - theirs[1]
         note = f"against fastrvm: test log loss {loss:+.0%}, log evidence {evidence:+.1f} nats"
+    elif list(peers) == ["SVC"]:
+        fitted = [(models["ours", draw], part) for draw, part in enumerate(parts)]
+        loss, vectors = np.mean(
+            [(quality(model, part)[0], len(model.vector_indices_)) for model, part in fitted], axis=0
+        )
+        note = f"test log loss {loss:.3f}, {vectors:.0f} vectors"
     rows, features = parts[0].X.shape
     described = f"{name}, {rows:,} × {features}" + (f", mean of {len(parts)} draws" if len(parts) > 1 else "")
     return Row(task, described, costs.pop("ours"), costs, peak_mb(partial(ours, parts[0])), note)
@@ -78,6 +84,19 @@ def _synthetic(features: int, rows: int = 4000, classes: int = 2) -> tuple[np.nd
     return np.asarray(X), np.asarray(y)
 
 
+def _large_sets(data: Path | None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Sets of thousands of rows, which are too many for the other RVMs."""
+    sets = {}
+    if data:
+        X, y, _ = read_set(data / "tabular" / "magic.csv")
+        sets["magic"], sets["magic, four columns"] = (X, y), (X[:, :4], y)
+        for name, file in {"phoneme": "phoneme", "banana": "ida_banana", "waveform": "ida_waveform"}.items():
+            sets[name] = read_set(data / "tabular" / f"{file}.csv")[:2]
+        stops = pd.read_csv(data / "cues" / "chodroff_wilson_vot_isolated.csv").dropna()
+        sets["six stops"] = stops.filter(regex="_(ms|hz)$").to_numpy(float), pd.factorize(stops["stop"])[0]
+    return sets | {"synthetic": _synthetic(10, 22_000), "synthetic, 4 classes": _synthetic(10, 22_000, 4)}
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
     """The RVM beside other RVMs and one SVC fit, and the SVM beside GridSearchCV."""
     if data is None:
@@ -93,10 +112,13 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
         yield _row("RVM fit", name, draws(X, y, 800, 5 if full else 3), rvm, others)
     for features, size, count in [(30, 150, 5), (60, 150, 5), (30, 600, 2), *[(60, 600, 3)] * full]:
         yield _row("RVM fit", "synthetic", draws(*_synthetic(features), size, count), rvm, fastrvm)
-    name, (X, y) = sets.popitem()
-    for size in (10_000, *[19_000] * full):
-        yield _row("RVM fit", name, draws(X, y, size, 1), rvm, svc, "too large for the other RVMs")
+    for name, (X, y) in _large_sets(data).items():
+        for size in (2_000, 5_000, *[10_000, 19_000] * full):
+            if size < len(y):
+                count = 5 if size == 2_000 else 3 if size == 5_000 else 1
+                yield _row("RVM fit", name, draws(X, y, size, count), rvm, svc)
 
+    name, (X, y) = sets.popitem()
     searches = [(name, draws(X, y, 160, 3)), (name, draws(X, y, 800, 1))]
     searches += [("synthetic, 10 classes", draws(*_synthetic(150, classes=10), 1200, 1))] * full
     for name, parts in searches:

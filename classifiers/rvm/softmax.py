@@ -5,9 +5,10 @@ outputs are badly calibrated. So they only choose the vectors, and the weights a
 prior is a Gaussian process restricted to those vectors, w ~ N(0, s K⁻¹), and the evidence sets s.
 """
 
+from typing import Any
+
 import numpy as np
-from scipy.linalg import cholesky, eigh
-from scipy.linalg.lapack import dtrtri
+from scipy.linalg import cholesky, eigh, get_lapack_funcs
 from scipy.optimize import minimize
 
 from ...runtime.types import Codes, Floats
@@ -67,7 +68,8 @@ def _factor(features: Floats, b: Floats, prior: Floats) -> Floats:
 
 def _inverse_factor(precision: Floats) -> Floats:
     """L⁻¹, where LL' has the lower triangle of `precision`."""
-    return dtrtri(cholesky(precision, lower=True), lower=1)[0]
+    invert: Any = get_lapack_funcs("trtri", dtype=np.float64)
+    return invert(cholesky(precision, lower=True), lower=1)[0]
 
 
 def _learned(features: Floats, b: Floats, scale: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.types import Floats
 from ..kernels import CACHED_VALUES, Kernel
-from .updates import TOLERANCE, solve_dual
+from .updates import TOLERANCE, solve_duals
 
 # A block holds up to so many rows of three kinds:
 _WORST = 64  # those whose beta should rise most, and as many whose beta should fall most;
@@ -38,7 +38,8 @@ def fit_in_blocks(X: Floats, bounds: Floats, gamma: float) -> tuple[Floats, floa
         part = np.ascontiguousarray(dual[:, block])
         part[1] -= intercept
         K = kernel(X[block], X[block]).astype(np.float32)
-        solve_dual(K, part, max(TOLERANCE / 2, _SLACK * (top - bottom)), spare)
+        tolerance = max(TOLERANCE / 2, _SLACK * (top - bottom))
+        solve_duals(K, np.sign(bounds[block]), part[None], 1.0, tolerance, spare, np.empty(1))
         moved = part[0] != beta[block]
         rows, changes = block[moved], (part[0] - beta[block])[moved]
         beta[block] = part[0]

@@ -1,6 +1,6 @@
 """One support vector machine for each pair of classes: tuning, training and joining them, on any kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations
 from typing import Any
 
@@ -10,8 +10,9 @@ from scipy.special import expit
 from ...runtime.types import Codes, Floats, Singles
 from ..kernels import CACHED_VALUES
 from .blocks import fit_in_blocks
-from .updates import LARGE, TOLERANCE, fit_sigmoid, solve_dual
+from .updates import TOLERANCE, fit_sigmoid, solve_duals
 
+_LARGE = 250  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
 # dealing the folds again would, and saves most of the steps at a high C.
 _SEARCH_TOLERANCE = 0.05
@@ -27,41 +28,37 @@ def _balanced(codes: Codes) -> Floats:
 
 
 def _held_out_decisions(
-    K: Singles, costs: Floats, folds: Codes, Cs: Floats, start: Floats | None, spare: Singles
-) -> tuple[Floats, Floats]:
-    """For each of the rising `Cs`, every row's decision by a machine trained without its fold.
+    kernels: Iterable[Singles], costs: Floats, folds: Codes, Cs: Floats
+) -> Iterator[Floats]:
+    """For each kernel and then each of the rising `Cs`, every row's decision by a machine without its fold.
 
     `costs` multiplies C for each row, and has the sign of its class. A row is held out by bounds of zero, so
     all folds work on the one matrix, and its decision is in the error that the solver keeps.
-    Also returns the folds' solutions at the first C, which are a good `start` for the next kernel.
     """
     numbers, fold = np.unique(folds, return_inverse=True)
-    y, costs = np.sign(costs), costs * (folds != numbers[:, None])
-    duals = np.zeros((len(costs), 4, len(K)))
-    beta, error, low, high = duals.transpose(1, 0, 2)
-    error += y
-    if start is not None and len(K) >= LARGE:
-        beta[:] = start
-        error -= start.astype(np.float32) @ K
-    intercepts = np.where(costs.max(axis=1) > 0, 1.0, -1.0)  # for a machine that sees one class only
-    mixed = np.flatnonzero((costs.max(axis=1) > 0) & (costs.min(axis=1) < 0))
-    trained = np.count_nonzero(costs, axis=1, keepdims=True)
-    tolerance = TOLERANCE if len(K) < LARGE else _SEARCH_TOLERANCE
-    first, decisions, rows = beta, np.empty((len(Cs), len(K))), np.arange(len(K))
-    for c, C in enumerate(Cs):
-        bounds = costs * C
-        if c:  # Start from the last solution: scaled up if much of it sat at the old bound, else as it is.
-            bounded = abs(beta) > (1 - 1e-12) * (high - low)
-            scaled = 50 * bounded.sum(axis=1, keepdims=True) > trained
-            growth = np.where(scaled, C / Cs[c - 1], 1.0)
-            beta[:] = np.where(bounded & scaled, bounds, growth * beta)
-            error[:] = y + growth * (error - y)
-        low[:], high[:] = np.minimum(bounds, 0), np.maximum(bounds, 0)
-        for machine in mixed:
-            intercepts[machine] = solve_dual(K, duals[machine], tolerance, spare)
-        decisions[c] = y - error[fold, rows] + intercepts[fold]
-        first = first if c else beta.copy()
-    return decisions, first
+    y, rows, bounds = np.sign(costs), np.arange(len(costs)), Cs[0] * costs * (folds != numbers[:, None])
+    start = np.stack([0 * bounds, y + 0 * bounds, np.minimum(bounds, 0), np.maximum(bounds, 0)], axis=1)
+    intercepts, spare = np.empty(len(numbers)), np.empty(len(y) ** 2 // 4, np.float32)
+    large, growths = len(y) >= _LARGE, (Cs / np.append(Cs[0], Cs[:-1])).tolist()
+    for K in kernels:
+        duals = start.copy()
+        if large:
+            duals[:, 1] -= duals[:, 0].astype(np.float32) @ K
+        for c, growth in enumerate(growths):
+            solve_duals(K, y, duals, growth, _SEARCH_TOLERANCE if large else TOLERANCE, spare, intercepts)
+            if large and c == 0:  # the next kernel starts from here
+                start[:, 0] = duals[:, 0]
+            yield y - duals[fold, 1, rows] + intercepts[fold]
+
+
+def _kernels(exponents: Singles, gammas: Floats) -> Iterator[Singles]:
+    """The kernel at each gamma, each written over the last."""
+    K, step = np.empty(exponents.shape, np.float32), -(-CACHED_VALUES // len(exponents))
+    for gamma in gammas:
+        for at in range(0, len(K), step):
+            block = np.multiply(exponents[at : at + step], np.float32(gamma), out=K[at : at + step])
+            np.exp(np.maximum(block, -40, out=block), out=block)
+        yield K
 
 
 def search(
@@ -82,17 +79,9 @@ def search(
     for pair, (a, b) in enumerate(pairs):
         rows = np.flatnonzero((codes == a) | (codes == b))
         signs, cases = np.where(codes[rows] == b, 1.0, -1.0), cases + len(rows)
-        between = exponents(rows)
-        K, spare = np.empty(between.shape, np.float32), np.empty(between.size // 4, np.float32)
-        step, start = -(-CACHED_VALUES // len(K)), None
-        for g, gamma in enumerate(gammas):
-            for at in range(0, len(K), step):
-                block = np.multiply(between[at : at + step], np.float32(gamma), out=K[at : at + step])
-                np.exp(np.maximum(block, -40, out=block), out=block)
-            decisions, start = _held_out_decisions(
-                K, signs * costs[codes[rows]], folds[rows], Cs, start, spare
-            )
-            results[g, :, pair] = [fit_sigmoid(row, signs) for row in decisions]
+        kernels = _kernels(exponents(rows), gammas)
+        decisions = _held_out_decisions(kernels, signs * costs[codes[rows]], folds[rows], Cs)
+        results[:, :, pair] = np.reshape([fit_sigmoid(row, signs) for row in decisions], (-1, len(Cs), 3))
     return results[..., 2].sum(axis=2) / cases, results[..., :2]
 
 

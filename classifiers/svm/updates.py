@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
+from ...runtime.compiled import pasted
 from ...runtime.types import Floats, Singles
 from ..compiled import entry, inner
 
 TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
-LARGE = 500  # rows; smaller problems are solved whole
-_ROWS_A_STEP = 32  # a large one takes a step on all rows for each so many,
+_WHOLE_ROWS = 250  # a smaller problem is solved whole;
+_ROWS_A_STEP = 32  # a larger one takes a step on all rows for each so many,
 _SHRUNK_STEPS = 2  # and then so many steps for each unsettled row on those alone
 _POSITION = 0xFFFF
 _FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
@@ -37,6 +38,8 @@ def _smo(K: Singles, dual: Floats, tolerance: float, steps: int) -> bool:
             error[k] -= step * (np.float64(K[i, k]) - K[j, k])
             key = _key(error[k] + 4096.0, k)
             first = max(first, key if beta[k] < high[k] else 0)
+        if first == 0:  # no beta can rise
+            return True
         i = first & _POSITION
         top = error[i]
         second = violations = 0
@@ -56,11 +59,10 @@ def _smo(K: Singles, dual: Floats, tolerance: float, steps: int) -> bool:
         beta[j] = low[j] if step == beta[j] - low[j] else beta[j] - step
 
 
-@entry
-def solve_dual(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> float:
-    """Solve the dual in place, and return the intercept. `spare` is room for a quarter of K.
+@pasted
+def _solve(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> float:
+    """Solve one dual, and return its intercept.
 
-    The rows of `dual` are beta = y·alpha, the error y - K·beta, and the lower and upper bounds of beta.
     Most of beta soon settles at a bound, so in a large problem most steps are taken on a copy of the
     rest alone: Joachims's (1999) shrinking.
     """
@@ -69,7 +71,7 @@ def solve_dual(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> fl
     part, active = np.empty((4, n)), np.empty(n, dtype=np.uintp)
     budget = 1000 * n
     while True:
-        steps = budget if n < LARGE else n // _ROWS_A_STEP
+        steps = budget if n < _WHOLE_ROWS else n // _ROWS_A_STEP
         solved = _smo(K, dual, tolerance, steps)
         budget -= steps
         top, bottom, free, total = -math.inf, math.inf, 0, 0.0
@@ -81,6 +83,8 @@ def solve_dual(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> fl
             if low[k] < beta[k] < high[k]:
                 free, total = free + 1, total + error[k]
         if solved or budget <= 0:
+            if math.isinf(top) or math.isinf(bottom):  # it has seen one class only
+                return -1.0 if math.isinf(top) else 1.0
             return total / free if free else (top + bottom) / 2
         m = 0
         for k in range(n):
@@ -102,6 +106,37 @@ def solve_dual(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> fl
             if change != 0:
                 for k in range(n):
                     error[k] -= change * K[row, k]
+
+
+@pasted
+def _raise_bounds(dual: Floats, y: Floats, growth: float) -> None:
+    """Multiply C by `growth`. The solution is scaled up too if much of it sat at the old bounds."""
+    beta, error, low, high = dual[0], dual[1], dual[2], dual[3]
+    bounded = trained = 0
+    for k in range(len(y)):
+        bounded += beta[k] != 0 and beta[k] == low[k] + high[k]
+        trained += low[k] < high[k]
+    scale = growth if 50 * bounded > trained else 1.0
+    for k in range(len(y)):
+        low[k], high[k] = low[k] * growth, high[k] * growth
+        bound = low[k] + high[k]
+        beta[k] = bound if abs(beta[k]) * scale > (1 - 1e-12) * abs(bound) else beta[k] * scale
+        error[k] = y[k] + scale * (error[k] - y[k])
+
+
+@entry
+def solve_duals(
+    K: Singles, y: Floats, duals: Floats, growth: float, tolerance: float, spare: Singles, intercepts: Floats
+) -> None:
+    """Solve several machines' `duals` in place, after multiplying C by `growth`, and fill in `intercepts`.
+
+    A dual's rows are beta = y·alpha, the error y - K·beta, and the lower and upper bounds of beta. `spare`
+    is room for a quarter of K.
+    """
+    for machine in range(len(duals)):
+        if growth != 1:
+            _raise_bounds(duals[machine], y, growth)
+        intercepts[machine] = _solve(K, duals[machine], tolerance, spare)
 
 
 @entry

@@ -5,9 +5,22 @@ from math import isnan, nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import expit
 
+from ...runtime.types import Floats
 from ..formats.audio import AudioError
-from .cues import EARLIEST_BURST, Cues, burst_cues, voicing_cues, vowel_like
+from . import network
+from .cues import (
+    EARLIEST_BURST,
+    LATEST_BURST,
+    LATEST_VOICING,
+    Cues,
+    burst_cues,
+    burst_place,
+    voicing_cues,
+    voicing_place,
+    vowel_like,
+)
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING
 
@@ -18,7 +31,9 @@ BEFORE, AFTER = 0.1, 0.2  # seconds of context
 LONGEST = 0.8  # seconds at a token's end that are searched
 _LEAST_RATE = 6000  # below this there is little of a burst
 _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start may take in
-_RELEASED = 0.25  # the least probability of a burst: whoever asks expects a stop there
+_RELEASED = 0.25  # the least chance of a release: whoever asks expects a stop there
+# The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
+_SHARES = {"burst": 0.5, "release": 0.8, "voicing": 0.25}
 
 
 class Audio(Protocol):
@@ -49,18 +64,17 @@ class Stop(NamedTuple):
 
 class Landmark(NamedTuple):
     time: float  # milliseconds
-    certainty: float  # given that there is one
-    odds: float  # the log odds that there is one
+    certainty: float
 
 
-def _landmark(where: range, cues: Cues, weights: Mapping[str, float]) -> Landmark:
+def _landmark(where: range, score: Floats) -> Landmark:
     """The time that has the most probability within 4 ms of it."""
-    score = (np.array([weights[name] for name in cues]) @ np.array([*cues.values()]))[where]
-    odds = np.logaddexp.reduce(score)
-    chance = np.exp(score - odds)
-    best = int(mean(np.pad(chance, 4), -4, 5)[4:-4].argmax())
+    chance = np.exp(score - score.max())
+    chance /= chance.sum()
+    best = int(np.convolve(chance, np.ones(9))[4:-4].argmax())
     near = slice(max(best - 4, 0), best + 5)
-    return Landmark(float(np.average(where[near], weights=chance[near])), float(chance[near].sum()), odds)
+    certainty = float(chance[near].sum())
+    return Landmark(float(chance[near] @ where[near]) / certainty, certainty)
 
 
 def _runs(mask: np.ndarray) -> list[list[int]]:
@@ -68,18 +82,11 @@ def _runs(mask: np.ndarray) -> list[list[int]]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
-def _after_last_vowel(tracks: Tracks, start: int, end: int) -> int:
+def _after_last_vowel(tracks: Tracks, vowel: Floats, start: int, end: int) -> int:
     """Where to search from. A stop before a vowel that ends well inside the token is not its last sound."""
-    vowels = _runs((vowel_like(tracks) > 0.5) & (peak(tracks.mid, -4, 5) > tracks.mid.max() - 20))
+    vowels = _runs((vowel > 0.5) & (peak(tracks.mid, -4, 5) > tracks.mid.max() - 20))
     ends = [last for first, last in vowels if last - max(first, start) >= 30 and last <= end - 50]
     return max(ends[-1] - 20, start) if ends else start
-
-
-def _stands_out(tracks: Tracks, burst: int) -> bool:
-    """Whether some band rises above all that came just before. In a steady sound, weak cues can add up."""
-    bands = np.array([tracks.mid, tracks.high, tracks.top])
-    rise = bands[:, burst - 1 : burst + 8].max(axis=1) - bands[:, max(burst - 15, 0) : burst - 2].max(axis=1)
-    return rise.max() >= 5
 
 
 def _closure_start(tracks: Tracks, burst: int) -> int:
@@ -99,12 +106,57 @@ def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
     return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
 
 
-def _voicing(tracks: Tracks, burst: int, end: int) -> Landmark | None:
-    onset = _landmark(*voicing_cues(tracks, burst, end), VOICING)
+def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
+    """Whether it is only the first period of a vowel that starts abruptly: the next ones are just like it."""
+    periodic, low, top, bar = tracks.periodic, tracks.low, tracks.top, tracks.bar
+    return (
+        burst + 10 < len(tracks)
+        and periodic[burst + 2 : burst + 10].min() > 0.9
+        and periodic[burst - 1 : burst + 2].max() > 0.85
+        and low[burst : burst + 10].max() > low[burst + 10 : burst + 40].max() - 3
+        and top[burst - 1 : burst + 6].max() < top[burst + 6 : burst + 30].max() + 3
+        and bar[max(burst - 15, 0) : burst - 4].mean() < bar[burst : burst + 30].mean() - 15  # no prevoicing
+    )
+
+
+def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
+    return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
+
+
+def _blend(landmark: str, by_network: Floats, by_cues: Floats) -> Floats:
+    return _SHARES[landmark] * by_network + (1 - _SHARES[landmark]) * by_cues
+
+
+def _landmarks(tracks: Tracks, vowel: Floats, start: int, end: int) -> tuple[Landmark, Landmark] | None:
+    """The burst between rough boundaries and the likeliest onset of voicing after it, if there is a burst."""
+    weights, (where, place) = network.weights(), burst_place(vowel, start, end)
+    if not where:
+        return None
+    heard = range(where.start, min(end + LATEST_BURST + LATEST_VOICING, len(tracks)))
+    bursts, onsets, between = network.forward(network.inputs(tracks, heard), weights).T
+    by_network = bursts[: len(where)] + weights["burst cues"] @ [*place.values()]
+    by_cues = _weighted(place | burst_cues(tracks, vowel, where), BURST)
+    burst = _landmark(where, _blend("burst", by_network, by_cues))
+    at = round(burst.time)
+    # The cues take any sudden rise for a release, and the network now and then sees one in a steady sound.
+    near = by_network[max(at - where.start - 4, 0) : at - where.start + 5]
+    rise = np.logaddexp.reduce(by_cues)
+    released = float(expit(min(_blend("release", np.logaddexp.reduce(near), rise), rise + 1)))
+    if released < _RELEASED or _is_first_pulse(tracks, at):
+        return None
+    where, place = voicing_place(vowel, at, end)
+    by_network = (onsets + between.cumsum())[where.start - heard.start : where.stop - heard.start]
+    by_network = by_network + weights["voicing cues"] @ [*place.values()]
+    by_cues = _weighted(place | voicing_cues(tracks, vowel, where, at, end), VOICING)
+    onset = _landmark(where, _blend("voicing", by_network, by_cues))
+    return Landmark(burst.time, released * burst.certainty), onset
+
+
+def _is_voiced(tracks: Tracks, burst: int, onset: Landmark) -> bool:
     after = slice(round(onset.time), round(onset.time) + 30)
     periodic = mean(tracks.periodic, 0, 10)[after].max() > 0.6
     voiced = periodic and tracks.low[after].max() > -25
-    return onset if voiced and not _pause_between(tracks, burst, after.start) else None
+    return voiced and not _pause_between(tracks, burst, after.start)
 
 
 def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
@@ -121,6 +173,8 @@ def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
     first, last = runs[-1]
     inside = slice(max(first, start), last)
     if last - inside.start < 15 or np.median(mean(tracks.periodic, -10, 0)[inside]) < 0.55:
+        return nan
+    if np.median((tracks.bar - tracks.mid)[inside]) < 14:  # a closure muffles the voice, but not babble
         return nan
     # A voice bar of its own has no formants, and nor has the silence that it rises from.
     formants = mean(np.maximum(tracks.mid, tracks.high), -4, 5)
@@ -145,24 +199,22 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
     tracks = analyse(x, fs)
     first = round(1000 * (max(start, end - LONGEST) - origin))
     last = min(round(1000 * (end - origin)), len(tracks))
-    burst = _landmark(
-        *burst_cues(tracks, first if alone else _after_last_vowel(tracks, first, last), last), BURST
-    )
-    released = 1 / (1 + np.exp(-burst.odds))
-    at = round(burst.time)
-    if released < _RELEASED or not _stands_out(tracks, at):
+    vowel = vowel_like(tracks)
+    searched = first if alone else _after_last_vowel(tracks, vowel, first, last)
+    if not (found := _landmarks(tracks, vowel, searched, last)):
         return None
+    (burst, onset), at = found, round(found[0].time)
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
         first = max(closed, first - EARLIEST_BURST - 5)
         start = origin + first / 1000
-    voicing = _voicing(tracks, at, last) if at + 3 < len(tracks) else None
+    voicing = onset if _is_voiced(tracks, at, onset) else None
     lead = _prevoicing(tracks, first, at, voicing.time - at) if voicing else nan
     return Stop(
         start,
         origin + burst.time / 1000,
         origin + voicing.time / 1000 if voicing else nan,
         max(origin + lead / 1000, 0.0) if not isnan(lead) else nan,
-        float(released * burst.certainty),
+        burst.certainty,
         voicing.certainty if voicing else 1.0,
     )

@@ -1,6 +1,11 @@
 """The ear model's functions at 64 channels, beside the filters alone and a mel spectrogram."""
 
+import json
+import os
+import subprocess
+import sys
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,9 +16,12 @@ from scipy.signal import sosfilt
 from ... import auditory
 from ...auditory.cochlea import HIGH, LOW
 from ...auditory.filterbank import design_filters
+from ...runtime.compiled import FEATURES
 from .scripts import mel
 from .speech import speech
 from .timing import Row, cpu_seconds, measure, peak_mb, peer
+
+_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma"}
 
 
 def sections(centres: Any, fs: float) -> Any:
@@ -36,17 +44,32 @@ def _stream(x: Any, fs: int) -> None:
         ear.process(x[first : first + fs // 10])
 
 
+def _functions(data: Path | None, seconds: float, fs: int) -> Iterator[Row]:
+    x, about = speech(data, seconds, fs), f"{seconds:g} s, {fs // 1000} kHz"
+    peers = {"sosfilt": cpu_seconds(_filters_alone(x, fs, 64)), "mel": cpu_seconds(partial(mel, x, fs))}
+    jobs = {
+        "cochleagram": partial(auditory.cochleagram, x, fs, 64),
+        "prominence": partial(auditory.prominence, x, fs, 64),
+        "prominence, adaptive ear": partial(auditory.prominence, x, fs, 64, ear="adaptive"),
+        "rhythmogram": partial(auditory.rhythmogram, x, fs, n_channels=64),
+    }
+    for task, job in jobs.items():
+        yield Row(task, about, cpu_seconds(job), peers, peak_mb(job))
+
+
+def _for_avx2(data: Path | None) -> Iterator[Row]:
+    """The first input in a process of its own, since Numba chooses its processor once."""
+    command = [sys.executable, "-m", __name__, *([str(data)] if data else [])]
+    for line in subprocess.check_output(command, env=os.environ | _AVX2, text=True).splitlines():
+        yield replace(Row(**json.loads(line)), note="compiled for AVX2")
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
-    for seconds, fs in [(s, fs) for fs in (16000, 48000) for s in (60, 0.3, 5, 3600)[: 3 + full]]:
-        x, about = speech(data, seconds, fs), f"{seconds:g} s, {fs // 1000} kHz"
-        peers = {"sosfilt": cpu_seconds(_filters_alone(x, fs, 64)), "mel": cpu_seconds(partial(mel, x, fs))}
-        jobs = {
-            "cochleagram": partial(auditory.cochleagram, x, fs, 64),
-            "prominence": partial(auditory.prominence, x, fs, 64),
-            "rhythmogram": partial(auditory.rhythmogram, x, fs, n_channels=64),
-        }
-        for task, job in jobs.items():
-            yield Row(task, about, cpu_seconds(job), peers, peak_mb(job))
+    if "avx512f" in FEATURES:
+        yield from _for_avx2(data)
+    for fs in 16000, 48000:
+        for seconds in (60, 0.3, 5, 3600)[: 3 + full]:
+            yield from _functions(data, seconds, fs)
 
     x, about = speech(data, 60), "60 s, 16 kHz"
     for count in (8, 20, 32, 100, 128):
@@ -74,3 +97,8 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
         ),
     }
     yield measure("pitch", about, partial(auditory.pitch, x, 16000), peers)
+
+
+if __name__ == "__main__":
+    for row in _functions(Path(sys.argv[1]) if sys.argv[1:] else None, 60, 16000):
+        print(json.dumps(asdict(row)))

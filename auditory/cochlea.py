@@ -12,7 +12,7 @@ from ..runtime.types import Floats, Singles
 from .defaults import LEVEL, N_CHANNELS
 from .filterbank import centre_frequencies, filter_tables
 from .haircell import find_fibre
-from .kernels import TICK, run_cochlea
+from .kernels import TICK, run_cochlea, workspace
 from .level import presentation_gain, survey
 from .pictures import Drawable
 from .response import FRAME_RATE, HIGH, LOW, TICK_RATE, Response
@@ -26,8 +26,8 @@ NOMINAL_GAIN = 3500.0
 @lru_cache(maxsize=32)
 def _layout(
     n_channels: int, low: float, high: float, fibre: str, hop: int
-) -> tuple[Floats, Singles, Singles, tuple[tuple, float]]:
-    """The centres, and the design, resting state and hair-cell constants that `run_cochlea` takes."""
+) -> tuple[Floats, Singles, Singles]:
+    """The centres, and the design and resting state that `run_cochlea` takes."""
     within(n_channels, "n_channels", 1, 1024)
     within(low, "low", 20, high)
     within(high, "high", low, 0.475 * RATE)
@@ -39,6 +39,7 @@ def _layout(
         *tables.reshape(len(channel), -1).T,
         spikes / hop,
         spikes * (channel < n_channels) / (n_channels * TICK),
+        *(np.full(len(channel), each) for each in (cell.empty(RATE), *cell.constants(RATE))),
     ]
     design = aligned(len(rows) * len(channel)).reshape(-1, len(rows), LANES)
     design[:] = np.reshape(rows, (len(rows), -1, LANES)).swapaxes(0, 1)
@@ -46,8 +47,7 @@ def _layout(
     q, c, w = cell.rest(RATE)
     rest[:, 8:] = np.array([q, c, w, c * sum(range(TICK))])[:, None]
     centres.flags.writeable = False
-    constants = tuple(np.float32(each) for each in cell.constants(RATE))
-    return centres, design, rest, (constants, cell.empty(RATE))
+    return centres, design, rest
 
 
 class Cochlea:
@@ -88,7 +88,7 @@ class Cochlea:
             raise ValueError(f"frame_rate must divide {TICK_RATE}, and {frame_rate} does not")
         self.gain, self.frame_rate = positive(gain, "gain"), frame_rate
         self._hop = int(TICK_RATE // frame_rate)
-        self.centres, self._design, rest, self._cells = _layout(n_channels, low, high, fibre, self._hop)
+        self.centres, self._design, rest = _layout(n_channels, low, high, fibre, self._hop)
         self._resting_rate = find_fibre(fibre).resting_rate
         self._state = rest.copy()
         self._resampler = None if fs == RATE else soxr.ResampleStream(fs, RATE, 1)
@@ -135,10 +135,10 @@ class Cochlea:
         gains = np.ones((0 if efferent is None else frames, groups * LANES), np.float32)
         if efferent is not None:
             gains[:, : len(self.centres)] = efferent
-        done = 0
+        done, (scaled, scratch) = 0, workspace(self._hop)
         for block in sound.blocks(first, first + frames * size):
             tracks = gains[done:], rates[done:], powers[done:], sums[done * self._hop :]
-            run_cochlea(block, self.gain, self._design, self._state, *self._cells, self._hop, *tracks)
+            run_cochlea(block, self.gain, self._design, self._state, self._hop, scaled, scratch, *tracks)
             done += len(block) // size
         sums -= self._resting_rate
         shape, channels = (-1, groups * LANES), np.s_[:, : len(self.centres)]

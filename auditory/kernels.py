@@ -12,7 +12,7 @@ sections and rounds less. After every tick n starts again, so the powers of p fi
 import numpy as np
 
 from ..runtime.compiled import kernel, step
-from ..runtime.lanes import FEW_REGISTERS, LANES, Number, add_lanes, load, splat, store
+from ..runtime.lanes import FEW_REGISTERS, LANES, Number, add_lanes, aligned, load, splat, store
 from ..runtime.types import Floats, Singles
 
 TICK = 16
@@ -21,10 +21,11 @@ DELAY = 3
 """Samples by which the filter step answers late."""
 
 # Where vectors lie in a group's design, after four for each sample of a tick, and in its state.
-_WHOLE_TICK, _RATE, _SUMMED = 4 * TICK + 2, 4 * TICK + 4, 4 * TICK + 5
+_WHOLE_TICK = 4 * TICK + 2
+_RATE, _SUMMED, _EMPTY, _CONSTANTS = range(4 * TICK + 4, 4 * TICK + 8)
 _REAL, _IMAGINARY, _CELL, _RISING = 0, 4, 8, 11
 # The rows of the scratch array.
-_A, _B, _OTHERS, _BANDS, _RECENT, _CLEFTS, _FALLING, _SQUARES, _TOTAL = range(9)
+_A, _B, _BANDS, _RECENT, _CLEFTS, _FALLING, _SQUARES, _TOTAL = _ROWS = range(8)
 _RING = 2 * TICK - 1  # masks the number of a band sample to its place among those that are held
 _LEAST = 1e-18  # an empty cleft is rounded to this, so that a rate always has a logarithm
 
@@ -101,10 +102,10 @@ def _four(vectors: Singles, i: int) -> tuple:
 
 
 @step
-def _constants(scratch: Singles, t: int) -> tuple:
+def _constants(design: Singles, A: Singles, B: Singles, t: int) -> tuple:
     """The hair cell's, with the A and B of tick t."""
-    others = scratch[_OTHERS]
-    return (load(scratch[_A], t), load(scratch[_B], t), load(others, 2), load(others, 3)) + _four(others, 4)  # noqa: RUF005
+    c0, c1, c2, c3 = _four(design, _CONSTANTS + 4)
+    return load(A, t), load(B, t), load(design, _CONSTANTS + 2), load(design, _CONSTANTS + 3), c0, c1, c2, c3
 
 
 @step
@@ -125,7 +126,7 @@ def _run_group(
     two short independent chains to interleave. That takes one extra turn, after which the filter's state
     is thrown away. The loop holds the 11 vectors of state and no others, so it fits 16 registers.
     """
-    bands, recent = scratch[_BANDS], scratch[_RECENT]
+    A, B, bands, recent = scratch[_A], scratch[_B], scratch[_BANDS], scratch[_RECENT]
     real, imaginary = _four(state, _REAL), _four(state, _IMAGINARY)
     cell = load(state, _CELL), load(state, _CELL + 1), load(state, _CELL + 2)
     for t in range(ticks + 1):
@@ -135,10 +136,10 @@ def _run_group(
                 store(state, _IMAGINARY + i, imaginary[i])
         now, behind = t * TICK, (t - 1) * TICK + DELAY
         if t and with_cells:
-            constants = _constants(scratch, t - 1)
+            constants = _constants(design, A, B, t - 1)
             for n in range(TICK):
                 if FEW_REGISTERS:  # read where they are used, the constants take no register from the state
-                    constants = _constants(scratch, t - 1)
+                    constants = _constants(design, A, B, t - 1)
                 cell = _cell_step(load(bands, (behind + n) & _RING), cell, constants)
                 store(recent, n, cell[1])
                 sample = splat(x[np.uint64(now + n)])
@@ -176,15 +177,22 @@ def _pool(ticks: Singles, first: int, hop: int) -> Number:
     return total
 
 
+def workspace(hop: int) -> tuple[Singles, Singles]:
+    """`scaled` and `scratch` for as many frames of `hop` ticks as stay in the processor's cache."""
+    ticks = max(1, 250 // hop) * hop
+    scratch = aligned(len(_ROWS) * (ticks + _RING) * LANES).reshape(len(_ROWS), -1)
+    return np.zeros((ticks + 1) * TICK, np.float32), scratch
+
+
 @kernel
 def run_cochlea(
     x: Singles,
     gain: float,
     design: Singles,
     state: Singles,
-    constants: tuple,
-    empty: float,
     hop: int,
+    scaled: Singles,
+    scratch: Singles,
     efferent: Singles,
     rate: Singles,
     power: Singles,
@@ -195,35 +203,36 @@ def run_cochlea(
     `design` and `state` have the axes group, quantity and lane; `Cochlea` lays them out. `efferent`
     is empty, or for each frame, group and lane a gain between the filter and the hair cell.
     """
-    stride = max(1, 250 // hop)  # frames at a time, so that the scratch arrays stay in the cache
-    scaled = np.zeros((stride * hop + 1) * TICK, np.float32)
-    size = (stride * hop + _RING) * LANES
-    spare = np.empty(9 * size + LANES, np.float32)
-    start = -np.int64(spare.ctypes.data // 4) % LANES  # as in `aligned`
-    scratch = spare[start : start + 9 * size].reshape(9, size)
-    for i in range(len(constants)):
-        store(scratch[_OTHERS], i, splat(constants[i]))
+    A, B, clefts, fallings, total = (
+        scratch[_A],
+        scratch[_B],
+        scratch[_CLEFTS],
+        scratch[_FALLING],
+        scratch[_TOTAL],
+    )
+    stride = (len(scaled) // TICK - 1) // hop
     with_cells, with_power = len(rate) + len(summed) > 0, len(power) > 0
     frames = len(x) // (hop * TICK)
     for first in range(0, frames, stride):
         count = min(stride, frames - first)
         ticks = count * hop
-        source = x[first * hop * TICK :]
         for n in range(ticks * TICK):
             # An offset 150 dB under speech keeps the filters from subnormal numbers in digital silence.
-            scaled[n] = source[n] * np.float32(gain) + np.float32(1e-6)
+            scaled[n] = x[np.uint64(first * hop * TICK + n)] * np.float32(gain) + np.float32(1e-6)
         for group in range(len(design)):
             these, own, place = design[group], state[group], first * len(design) + group
             for frame in range(count if len(efferent) or place == 0 else 0):
                 # Raising the cell's thresholds is the same as attenuating each sample on its way there.
                 heard = load(efferent, place + frame * len(design)) if len(efferent) else splat(1.0)
+                a, b = load(these, _CONSTANTS) / heard, load(these, _CONSTANTS + 1) / heard
                 for t in range(hop):
-                    store(scratch[_A], frame * hop + t, splat(constants[0]) / heard)
-                    store(scratch[_B], frame * hop + t, splat(constants[1]) / heard)
+                    store(A, frame * hop + t, a)
+                    store(B, frame * hop + t, b)
             _run_group(scaled, ticks, these, own, scratch, with_cells, with_power)
+            empty = load(these, _EMPTY) * float(TICK)  # the sum of c over a tick with nothing in the cleft
             for frame in range(count):
                 if len(rate):
-                    cleft = _pool(scratch[_CLEFTS], frame * hop, hop) - empty * hop * TICK
+                    cleft = _pool(clefts, frame * hop, hop) - empty * float(hop)
                     store(rate, place + frame * len(design), max(cleft, _LEAST) * load(these, _RATE))
                 if with_power:
                     square = _pool(scratch[_SQUARES], frame * hop, hop)
@@ -232,11 +241,11 @@ def run_cochlea(
             # from aliasing into the sketch, which would then depend on where in a tick the speech begins.
             rising = load(own, _RISING)
             for t in range(0 if len(summed) else ticks - with_cells, ticks):
-                falling = load(scratch[_FALLING], t)
+                falling = load(fallings, t)
                 if len(summed):
-                    share = (rising + falling - empty * TICK**2) * load(these, _SUMMED)
-                    store(scratch[_TOTAL], t, share + load(scratch[_TOTAL], t) if group else share)
-                rising = load(scratch[_CLEFTS], t) * float(TICK) - falling  # half of the next triangle
+                    share = (rising + falling - empty * float(TICK)) * load(these, _SUMMED)
+                    store(total, t, share + load(total, t) if group else share)
+                rising = load(clefts, t) * float(TICK) - falling  # half of the next triangle
             store(own, _RISING, rising)
         for t in range(ticks if len(summed) else 0):
-            summed[first * hop + t] = add_lanes(load(scratch[_TOTAL], t))
+            summed[first * hop + t] = add_lanes(load(total, t))

@@ -31,8 +31,8 @@ Untyped = Any
 
 
 def aligned(size: int) -> Singles:
-    """Zeros that start on a vector's boundary. A vector that straddles two cache lines takes two loads."""
-    spare = np.zeros(size + LANES, np.float32)
+    """An empty array that starts on a vector's boundary. A vector that straddles two cache lines takes two loads."""
+    spare = np.empty(size + LANES, np.float32)
     return spare[-(spare.ctypes.data // 4) % LANES :][:size]
 
 

@@ -32,19 +32,20 @@ def smooth(x: Floats, width: float, out: Floats) -> None:
         target = out[first : first + 1024]
         before = max(reach - first, 0)
         source = x[first - reach + before : first + 1024 + reach]
-        piece[:] = 0.0
+        if len(source) < len(piece):
+            piece[:] = 0.0
         inside = piece[before:]
         for n in range(len(source)):
             inside[n] = source[n]
-        middle = piece[reach:]
+        middle, centre = piece[reach:], 1 / area
         for n in range(len(target)):
-            target[n] = middle[n] / area
+            target[n] = middle[n] * centre
         for k in range(1, reach + 1, 4):  # four pairs of taps a pass; slices keep the indices unsigned
             a, b, c, d = taps[k] / area, taps[k + 1] / area, taps[k + 2] / area, taps[k + 3] / area
             left, right = piece[reach - k - 3 :], piece[reach + k :]
             for n in range(len(target)):
-                near = a * (left[n + 3] + right[n]) + b * (left[n + 2] + right[n + 1])
-                target[n] += near + c * (left[n + 1] + right[n + 2]) + d * (left[n] + right[n + 3])
+                near = target[n] + a * (left[n + 3] + right[n]) + b * (left[n + 2] + right[n + 1])
+                target[n] = near + c * (left[n + 1] + right[n + 2]) + d * (left[n] + right[n + 3])
 
 
 @kernel

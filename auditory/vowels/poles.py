@@ -7,7 +7,7 @@ import numpy as np
 from ...runtime.compiled import kernel
 from ...runtime.types import Floats
 
-_BATCH = 32  # predictors solved side by side, so that the inner loops are vectorised
+_BATCH = 64  # predictors solved side by side, so that the inner loops are vectorised
 _MOST_STEPS = 50
 
 

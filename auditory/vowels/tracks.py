@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
 
 from ...runtime.types import Codes, Floats
 from ..level import survey
@@ -49,8 +50,8 @@ def tract_scale(octaves: Floats) -> float:
 def _analyse(x: np.ndarray, starts: Codes, centres: Codes, scale: float, fs: float) -> Floats:
     """The formants at `centres`, which count the frames that begin at the samples `starts` of x."""
     frames = x[starts[:, None] + np.arange(_WINDOW)]
-    spectra = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * _TAPER, _SIZE)
-    power = np.abs(spectra).astype(float) ** 2 + 1e-30
+    spectra = fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * _TAPER, _SIZE)
+    power = np.abs(np.asarray(spectra)).astype(float) ** 2 + 1e-30
     # Noise fills the valleys, and close formants then merge. So the floor, the weakest 500 Hz, comes off.
     bands = max(int(0.475 * min(fs, RATE) / 500) - 1, 1)
     floor = (

@@ -6,13 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
-from ...corpora import align_corpus, load_corpus, load_tokens, synthetic_prefix
+import numpy as np
+import soundfile
+
+from ...corpora import Interval, Tier, align_corpus, load_corpus, load_tokens, write_textgrid
 from ...features import Features
 from ...pipeline import extract_features, segment
+from ..stops.synthetic import synthetic
 from . import phonetic_scripts
 from .timing import Row, Usage, command, measure, peer, process
 
-_MATCH = {"stops": "^[PTKBDGptk]$", "formants": "^[AEIOUɪ]"}
+_MATCH = {"stops": "^[PTKBDG]$", "formants": "^[AEIOU]"}
 
 
 def _command_row(task: str, about: str, runs: list[Usage], peers: Mapping[str, tuple[object, ...]]) -> Row:
@@ -28,9 +32,8 @@ def _extraction(name: str, corpus: Path, scratch: Path) -> Iterator[Row]:
     found = load_corpus(corpus, tier="phones", match=_MATCH[name]).tokens
     found[["path", "start", "end"]].to_csv(table, index=False)
     # A transformer refuses a stop that has no VOT, so all are timed on the tokens that have values.
-    extract_features(table, name, jobs=1, cache=False).tokens[["path", "start", "end"]].to_csv(
-        table, index=False
-    )
+    measured = extract_features(table, name, jobs=1, cache=False).tokens
+    measured[["path", "start", "end"]].to_csv(table, index=False)
     tokens, task = load_tokens(table), f"-f {name}"
     about = f"{len(tokens):,} tokens"
     scripts = {"Praat Burg": ("formants", table, scratch / "praat.csv")} if name == "formants" else {}
@@ -65,6 +68,21 @@ def _sentences(data: Path, count: int, folder: Path) -> None:
             shutil.copy(file.with_suffix(suffix), folder)
 
 
+def _synthetic(count: int, folder: Path) -> None:
+    """Write so many recordings of ten synthetic closures, each labelled as a stop before a vowel."""
+    rng = np.random.default_rng(0)
+    folder.mkdir()
+    for n in range(count):
+        tokens, phones, origin = [synthetic(rng) for _ in range(10)], [], 0.0
+        for token in tokens:
+            start, end = origin + token.start, origin + token.end
+            phones += [Interval(start, end, "T"), Interval(end, end + 0.08, "AA1")]
+            origin += len(token.x) / token.fs
+        x = np.concatenate([token.x for token in tokens])
+        soundfile.write(folder / f"{n}.wav", 0.9 * x / np.abs(x).max(), tokens[0].fs)
+        write_textgrid([Tier("phones", phones)], folder / f"{n}.TextGrid")
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
     peer("parselmouth")
     for count in (1, 170 if full else 50):
@@ -73,10 +91,8 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
             if data:
                 _sentences(data, count, corpus)
             else:
-                synthetic_prefix.write(corpus, speakers=1, repetitions=-(-count // 10))
-            about = f"{sum(1 for _ in corpus.rglob('*.TextGrid'))} recordings".replace(
-                "1 recordings", "1 recording"
-            )
+                _synthetic(count, corpus)
+            about = "1 recording" if count == 1 else f"{count} recordings"
             for features in _MATCH:
                 yield from _extraction(features, corpus, scratch)
             yield from _annotation(segment, "segment", corpus, about, scratch)

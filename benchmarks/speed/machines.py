@@ -19,6 +19,7 @@ from ..tipping_peers import quality
 from .timing import Row, cpu_seconds, peak_mb, peer
 
 Fit = Callable[[Split], object]
+_TEST_ROWS = 300  # a log loss on fewer is not worth giving
 
 
 def _at_one_over_d(machine: Callable[..., Any]) -> Fit:
@@ -60,7 +61,7 @@ def _row(task: str, name: str, parts: list[Split], ours: Fit, peers: Mapping[str
         )
         loss, evidence = mine[0] / theirs[0] - 1, mine[1] - theirs[1]
         note = f"against fastrvm: test log loss {loss:+.0%}, log evidence {evidence:+.1f} nats"
-    elif list(peers) == ["SVC"]:
+    elif list(peers) == ["SVC"] and len(parts[0].y_test) >= _TEST_ROWS:
         fitted = [(models["ours", draw], part) for draw, part in enumerate(parts)]
         loss, vectors = np.mean(
             [(quality(model, part)[0], len(model.vector_indices_)) for model, part in fitted], axis=0

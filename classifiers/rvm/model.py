@@ -8,7 +8,8 @@ import numpy as np
 from ...runtime.types import Codes, Floats
 from ..kernels import Kernel
 from .softmax import fit_softmax
-from .solver import BIAS, MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
+from .solver import MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
+from .updates import BIAS
 
 _CHOOSING_SLACK = 4.0  # a machine that only chooses vectors for the softmax may stop sooner
 

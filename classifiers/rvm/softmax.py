@@ -16,6 +16,7 @@ from .updates import weighted_products
 
 _BIAS_VARIANCE = 100.0
 _SCALES = (0.1, 1e4)  # the limits of s, the prior variance of a logit
+_MANY_ROWS = 1_400  # past this, the last hundredths of a nat take half the steps and are not sought
 
 
 def fit_softmax(phi: Floats, vectors: Codes, counts: Floats) -> tuple[Floats, Floats, float, float]:
@@ -110,5 +111,5 @@ def _find_mode(
         weights, value, p = evaluate(step)
         return -value, (((totals * p - targets) @ features.T + weights / prior) @ factor.T).ravel()
 
-    options = {"maxiter": 300, "ftol": 1e-6}
+    options = {"maxiter": 300, "ftol": 1e-6 if len(totals) <= _MANY_ROWS else 3e-5}
     return evaluate(minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)

@@ -11,8 +11,7 @@ import numpy as np
 
 from ...runtime.types import Codes, Floats
 from .batches import climb_in_batches
-from .updates import BIAS as BIAS
-from .updates import LEAST_GAIN, addition_gains, refine, with_candidates
+from .updates import BIAS, LEAST_GAIN, addition_gains, refine, with_candidates
 
 MAX_VECTORS = 1_000  # about the most in a model; several classes share them
 
@@ -28,22 +27,14 @@ _BOOST = 1.5
 
 
 class Basis:
-    """The basis functions of the first `size` training rows.
+    """A basis function for each of `size` training rows.
 
-    `compute(rows)(indices)` gives some of them, one a row, at some of the training rows. If they are
-    `stored` already, there may be more training rows than basis functions.
+    `compute(rows)(indices)` gives some of them, one a row, at some of the training rows.
     """
 
-    def __init__(
-        self, compute: Callable[[Codes], Callable[[Codes], Floats]], size: int, stored: Floats | None = None
-    ) -> None:
+    def __init__(self, compute: Callable[[Codes], Callable[[Codes], Floats]], size: int) -> None:
         self.size, self._compute, every = size, compute, np.arange(size)
-        self.stored = compute(every)(every) if stored is None and size <= _STORED_ROWS else stored
-
-    @classmethod
-    def of_matrix(cls, values: Floats) -> "Basis":
-        """From the values of every basis function at every training row."""
-        return cls(lambda rows: lambda indices: values[np.ix_(indices, rows)], len(values), values)
+        self.stored = compute(every)(every) if size <= _STORED_ROWS else None
 
     def at(self, rows: Codes) -> Callable[[Codes], Floats]:
         """A function that gives basis functions at these rows. Among them may be the bias."""

@@ -6,22 +6,27 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, softmax
 from scipy.stats import norm
-from sklearn.datasets import make_moons
+from sklearn.datasets import make_classification, make_moons
 from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
-from cochlearn.classifiers.rvm.solver import BIAS, Basis, Machine, Problem, climb
+from cochlearn.classifiers.rvm.solver import Basis, Machine, Problem, climb
+from cochlearn.classifiers.rvm.updates import BIAS
 
 X, Y = make_moons(150, noise=0.35, random_state=0)
 K = rbf_kernel(X, gamma=1.0)
 
 
+def basis_of(kernel):
+    return Basis(lambda rows: lambda indices: kernel[np.ix_(indices, rows)], len(kernel))
+
+
 @pytest.fixture(scope="module")
 def machine():
     start = Machine.untrained(np.array([BIAS]), np.ones(1))
-    return climb(Problem(Basis.of_matrix(K), np.ones(len(Y)), Y.astype(float), 100), start)
+    return climb(Problem(basis_of(K), np.ones(len(Y)), Y.astype(float), 100), start)
 
 
 def design(machine):
@@ -88,7 +93,7 @@ def test_several_classes_come_near_the_true_probabilities():
 
 
 def test_growth_stops_near_the_limit_on_vectors():
-    narrow = Basis.of_matrix(rbf_kernel(X, gamma=100.0))
+    narrow = basis_of(rbf_kernel(X, gamma=100.0))
     start = Machine.untrained(np.array([BIAS]), np.ones(1))
     free, limited = (
         climb(Problem(narrow, np.ones(len(Y)), Y.astype(float), 100, m), start) for m in (150, 5)
@@ -97,17 +102,21 @@ def test_growth_stops_near_the_limit_on_vectors():
     assert not limited.converged and len(limited.indices) <= 12
 
 
-def test_a_large_set_is_fitted_as_well_as_by_screening_every_row():
-    x, y = make_moons(8000, noise=0.3, random_state=0)
-    kernel, hits = rbf_kernel(x[:2000], gamma=2.0), y[:2000].astype(float)
-    start = Machine.untrained(np.array([BIAS]), np.ones(1))
-    thorough = climb(Problem(Basis.of_matrix(kernel), np.ones(2000), hits, 100), start)
-    model = RVMClassifier(gamma=2.0).fit(x[:2000], y[:2000])
-    phi = np.column_stack([rbf_kernel(x[2000:], x[:2000], gamma=2.0), np.ones(6000)])[:, thorough.indices]
-    assert model.log_evidence_ > 1.02 * thorough.log_evidence
-    assert log_loss(y[2000:], model.predict_proba(x[2000:])) < 1.03 * log_loss(
-        y[2000:], expit(phi @ thorough.weights)
-    )
+@pytest.mark.parametrize("classes", [2, 3])
+def test_large_sets_are_fitted_nearly_as_well_as_by_screening_every_row(classes, monkeypatch):
+    """Either way may find the better maximum on one set, by several per cent, so this compares means."""
+    options = {"n_informative": 4, "n_redundant": 0, "n_classes": classes}
+    sets = [make_classification(6000, 4, random_state=seed, **options) for seed in range(5)]
+
+    def losses():
+        fits = [(RVMClassifier().fit(x[:1500], y[:1500]), x[1500:], y[1500:]) for x, y in sets]
+        return np.array([(log_loss(y, fit.predict_proba(x)), -fit.log_evidence_) for fit, x, y in fits])
+
+    sampled = losses()
+    monkeypatch.setattr("cochlearn.classifiers.rvm.solver._STORED_ROWS", 1500)
+    ratios = sampled / losses()
+    assert (ratios != 1).all()
+    assert (ratios.mean(axis=0) < 1.04).all()
 
 
 def test_the_weights_of_a_large_set_are_the_mode_for_all_of_its_rows():

@@ -71,8 +71,8 @@ class Classifier:
     prototypes : bool
         Whether the tokens that it keeps are typical of their classes.
     on_sequences : str
-        What the methods paragraph adds when a set has a layout. A classifier with such a sentence uses the
-        task's layout, and then gets its arrays unscaled.
+        What the methods paragraph says instead when a set has a layout. A classifier with such a sentence
+        uses the task's layout, and then gets its arrays unscaled.
 
     Examples
     --------

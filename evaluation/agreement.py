@@ -101,6 +101,9 @@ def agreement(y: Codes, counts: Floats, models: list[Floats], groups: Codes, see
         low, high = (draws[1:].quantile(q) for q in (0.025, 0.975))
         return pd.concat([draws.iloc[0], low.add_suffix("_low"), high.add_suffix("_high")])
 
+    # A token that is drawn twice has the same noise twice, which lowers every resample's reliability.
+    ceilings[1:] += ceilings.iloc[0] - ceilings[1:].mean()
+    ceilings[MEASURES[:2]] = ceilings[MEASURES[:2]].clip(0, 1)
     ceiling = summary(ceilings.add_suffix("_ceiling"))
     return pd.DataFrame([pd.concat([summary(each), ceiling]) for each in scores])
 

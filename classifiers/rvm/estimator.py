@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -18,7 +19,6 @@ from ..catalogue import Classifier, State
 from ..folds import Seed, inner_folds
 from ..kernels import Kernel, width_rule
 from ..machine import LogitClassifier, check_size
-from ..sequences.machine import WARPING
 from ..sequences.rvm import WarpingRVM
 from .calibration import FOLDS, calibrate
 from .model import Examples, Model, moderated_logits, train
@@ -27,6 +27,11 @@ from .width import degeneracy, search_width
 
 _KERNELS = ("rbf", "linear", "poly", "precomputed")
 _WIDTHS = ("scale", "auto", "evidence", "cv")
+_FOR_NEW_GROUPS = 1.0, 0.25  # of the width rule's gamma: a wider kernel often carries over better
+
+
+def _basis(kernel: Kernel, X: Floats, indices: Codes, vectors: Floats) -> Floats:
+    return X[:, indices].T if kernel.name == "precomputed" else kernel(vectors, X)
 
 
 @dataclass(eq=False, repr=False)
@@ -118,8 +123,8 @@ class RVMClassifier(LogitClassifier):
         sample_weight : array of shape (rows,), optional
             A weight of k is the same as k copies of the row.
         groups : array of shape (rows,), optional
-            Speakers, for example. The model is then trained three more times, each without some groups, and
-            its logits are scaled to suit those. The vectors and their weights stay as they are.
+            Speakers, for example. The model is then also trained without each third of the groups, and its
+            logits are scaled to suit those. With `gamma="scale"`, a quarter of that gamma is tried too.
 
         Returns
         -------
@@ -130,19 +135,26 @@ class RVMClassifier(LogitClassifier):
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be square, not {X.shape[0]} by {X.shape[1]}")
         counts = self._counts(codes, sample_weight)
-        self._learn(Examples.collect(X, counts), None)
+        examples = Examples.collect(X, counts)
+        self._learn(examples, None)
         if self.calibrate and groups is not None and len(self.vector_indices_):
             folds = inner_folds(codes, groups, FOLDS, check_random_state(self.random_state))
-            counts *= self._class_weights(counts.sum(axis=0))
-            factor, self.offset_ = calibrate(counts, folds, lambda test: self._held_out(X, counts, test))
-            self.sharpness_ *= factor
+            counts = counts * self._class_weights(counts.sum(axis=0))
+            free = self.kernel == "rbf" and self.gamma == "scale" and len(set(np.asarray(groups))) >= FOLDS
+            shares = _FOR_NEW_GROUPS if free else (1.0,)
+            found = {
+                share: calibrate(counts, folds, partial(self._held_out, X, counts, share)) for share in shares
+            }
+            if (best := min(shares, key=lambda share: found[share].loss)) != 1:
+                self._learn(examples, None, best)
+            self.sharpness_, self.offset_ = self.sharpness_ * found[best].factor, found[best].offsets
         return self
 
-    def _held_out(self, X: Floats, counts: Floats, test: np.ndarray) -> Floats:
-        """The logits of the `test` rows, from a model of the others with the same kernel."""
-        rest = Examples.collect(X, counts * ~test[:, None])
-        model = train(rest, self._kernel(), self.max_iter)
-        phi = self._basis(X[test], rest.origins[model.vectors], rest.rows[model.vectors])
+    def _held_out(self, X: Floats, counts: Floats, share: float, test: np.ndarray) -> Floats:
+        """The logits of the `test` rows, from a model of the others with this share of gamma."""
+        rest, kernel = Examples.collect(X, counts * ~test[:, None]), self._kernel(share)
+        model = train(rest, kernel, self.max_iter)
+        phi = _basis(kernel, X[test], rest.origins[model.vectors], rest.rows[model.vectors])
         return moderated_logits(phi, model.weights, model.factor, model.sharpness)
 
     @available_if(lambda self: self.kernel != "precomputed")
@@ -224,14 +236,14 @@ class RVMClassifier(LogitClassifier):
             raise ValueError("class weights must be finite, not negative, and not all zero")
         return weights
 
-    def _learn(self, examples: Examples, start: Model | None) -> Self:
+    def _learn(self, examples: Examples, start: Model | None, share: float = 1.0) -> Self:
         weighted = examples
         if self.class_weight is not None:
             class_weights = self._class_weights(examples.counts.sum(axis=0))
             weighted = replace(examples, counts=examples.counts * class_weights)
         weights = weighted.counts.sum(axis=1)
         gamma = width_rule(examples.rows, weights) if isinstance(self.gamma, str) else float(self.gamma)
-        gamma = 1 / self.n_features_in_ if self.gamma == "auto" else gamma
+        gamma = 1 / self.n_features_in_ if self.gamma == "auto" else share * gamma
         kernel = Kernel(self.kernel, gamma, weights @ examples.rows / weights.sum(), self.degree, self.coef0)
         if self.gamma in ("evidence", "cv") and self.kernel in ("rbf", "poly"):
             kernel, model = search_width(weighted, kernel, self.gamma, self.max_iter, self.random_state)
@@ -257,14 +269,11 @@ class RVMClassifier(LogitClassifier):
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)
-
-    def _basis(self, X: Floats, indices: Codes, vectors: Floats) -> Floats:
-        return X[:, indices].T if self.kernel == "precomputed" else self._kernel()(vectors, X)
+    def _kernel(self, share: float = 1.0) -> Kernel:
+        return Kernel(self.kernel, share * self.gamma_, self.centre_, self.degree, self.coef0)
 
     def _logits(self, X: Floats) -> Floats:
-        phi = self._basis(X, self.vector_indices_, self.relevance_vectors_)
+        phi = _basis(self._kernel(), X, self.vector_indices_, self.relevance_vectors_)
         weights = np.column_stack([self.dual_coef_, self.intercept_])
         return moderated_logits(phi, weights, self.covariance_factor_, self.sharpness_) + self.offset_
 
@@ -311,11 +320,14 @@ PAPER_RVM = Classifier(
 """The prefix study's method, with no calibration and no warping."""
 RVM = replace(
     PAPER_RVM,
-    description=f"{PAPER_RVM.description} {_CALIBRATED}",
+    description=f"{PAPER_RVM.description} {_CALIBRATED} "
+    "Three or more groups also chose whether to double the width.",
     make=lambda task: WarpingRVM(task.layout) if task.layout else RVMClassifier(),
     restore=lambda state: (WarpingRVM if "terms" in state else RVMClassifier).from_state(state),
     version=2,
-    on_sequences=WARPING,
+    on_sequences="On sequences, the relevance vector machine (RVM) had a time-warping kernel and a Gaussian "
+    "likelihood. Its vectors were added by Tipping and Faul's (2003) rule, and it was regularised and "
+    "calibrated by cross-validation inside the training fold.",
 )
 TUNED_RVM = Classifier(
     "rvm-cv",

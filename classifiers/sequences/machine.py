@@ -15,9 +15,9 @@ from .layout import Layout
 from .weighting import weigh
 
 WARPING = (
-    "On sequences the kernel instead fell exponentially with a distance d, where d joined "
-    "the dynamic time warping distance between "
-    "frames with distances between the other features. Their weights were chosen inside the training fold."
+    "The time-warping kernel fell exponentially with a distance that joined the dynamic time warping "
+    "distance between frames with distances between the other features. Their weights were chosen inside "
+    "the training fold."
 )
 """For the methods paragraph."""
 COPIES = "The training fold gained copies of its tokens, with simulated noise and a shift along the cochlea."

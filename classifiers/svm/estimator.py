@@ -13,7 +13,6 @@ from ..catalogue import Classifier
 from ..folds import Seed, grid_axis, inner_folds, sample_rows
 from ..kernels import CACHED_VALUES, Kernel, rbf_factors, width_rule
 from ..machine import LogitClassifier
-from ..sequences.machine import WARPING
 from ..sequences.svm import WarpingSVM
 from .pairs import fit_large_pairs, fit_pairs, pair_logits, search
 
@@ -127,5 +126,6 @@ SVM = Classifier(
     lambda task: WarpingSVM(task.layout) if task.layout else SVMClassifier(),
     lambda state: (WarpingSVM if "terms" in state else SVMClassifier).from_state(state),
     version=2,
-    on_sequences=WARPING,
+    on_sequences="On sequences, the support vector machine (SVM) had a time-warping kernel, with C and gamma "
+    "found by a grid search inside the training fold.",
 )

@@ -200,6 +200,6 @@ def refit_cost(data: Dataset, trials: Trials, recipe: Recipe, features: str, cla
     if classifier.samples or classifier.name not in CLASSIFIERS or recipe.transformers:
         weight = 25
     elif classifier.on_sequences and any(each.layout for each in recipe.sets.values()):
-        weight = 15
+        weight = 10
     tokens = sum(len(split.train) + 100 for split in trials.splits)
     return weight * tokens * (1 + len(data.columns(features)) / 500) / _BUDGET

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ...classifiers.sequences.machine import COPIES
+from ...classifiers.sequences.machine import COPIES, WARPING
 from ...evaluation.agreement import RESAMPLES
 from ...evaluation.groups import crossed, group_codes
 from ...evaluation.permutation import HOPELESS, PLAIN
@@ -72,12 +72,13 @@ def _features(found: Results) -> list[str]:
 
 def _classifiers(found: Results) -> list[str]:
     """Each classifier that gave a result, and what the machines do differently on a sequence."""
-    used = [found.classifiers[name] for name in dict.fromkeys(result.classifier for result in found.results)]
-    sentences = [each.description for each in used]
-    warping = list(dict.fromkeys(each.on_sequences for each in used if each.on_sequences))
-    if warping and any(each.layout for each in found.recipe.sets.values()):
-        sentences += warping if found.recipe.normalise else [*warping, COPIES]
-    return sentences
+    sentences, warped = {}, False
+    for result in found.results:
+        used, sets = found.classifiers[result.classifier], found.recipe.sets
+        names = {result.features, *result.features.split("+")} & sets.keys()
+        warps = bool(used.on_sequences) and any(sets[name].layout for name in names)
+        sentences[used.on_sequences if warps else used.description], warped = None, warped or warps
+    return [*sentences, *[WARPING] * warped, *[COPIES] * (warped and not found.recipe.normalise)]
 
 
 def _folds(trials: Trials) -> str:

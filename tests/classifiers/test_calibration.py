@@ -21,11 +21,11 @@ def test_calibration_finds_the_factor_that_was_put_in():
     random = np.random.default_rng(0)
     logits = random.normal(0, 2, (6000, 1))
     counts = np.eye(2)[(random.random(6000) < expit(logits[:, 0])).astype(int)]
-    factor, _ = calibrate(counts, np.arange(6000) % 3, lambda test: 2.5 * logits[test])
+    factor, *_ = calibrate(counts, np.arange(6000) % 3, lambda test: 2.5 * logits[test])
     assert factor == pytest.approx(0.4, rel=0.07)
 
 
-def test_groups_cure_overconfidence_and_leave_the_vectors():
+def test_groups_cure_overconfidence_and_keep_it_sparse():
     (X, y, groups), (new, truth, _) = speakers(0, 9), speakers(1, 60)
     plain, model = (
         RVMClassifier(calibrate=False).fit(X, y, groups=groups),
@@ -33,5 +33,16 @@ def test_groups_cure_overconfidence_and_leave_the_vectors():
     )
     found = model.predict_proba(new)
     assert log_loss(truth, found) < min(0.8 * log_loss(truth, plain.predict_proba(new)), 0.72)
-    np.testing.assert_array_equal(model.vector_indices_, plain.vector_indices_)
+    assert len(model.vector_indices_) <= len(plain.vector_indices_)
     np.testing.assert_allclose(RVMClassifier.from_state(model.to_state()).predict_proba(new), found)
+
+
+@pytest.mark.parametrize(
+    ("border", "share"), [(lambda X: X.sum(axis=1), 0.25), (lambda X: np.sin(3 * X[:, 0]), 1)]
+)
+def test_groups_widen_the_kernel_for_a_straight_border_and_not_for_a_winding_one(border, share):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 20 if share < 1 else 2))
+    y = border(X) + random.normal(0, 0.3, len(X)) > 0
+    model, plain = RVMClassifier().fit(X, y, groups=np.arange(300) // 20), RVMClassifier().fit(X, y)
+    assert model.gamma_ == pytest.approx(share * plain.gamma_)

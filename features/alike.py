@@ -1,13 +1,15 @@
 """Take from a recording what other recordings lack: its upper band, its context, its silent ends."""
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
 import soxr
 from scipy import fft
 
-from ..auditory.sound import Clip, Readable, padded
+from ..auditory.level import survey
+from ..auditory.sound import RATE, Clip, Readable, Sound, padded
 from ..runtime.types import Singles
 from .settings import FeatureSettings, band_and_rate
 
@@ -71,8 +73,15 @@ def narrowed(recording: Readable, settings: FeatureSettings) -> Readable:
 
 
 def sounding(x: np.ndarray, fs: float) -> tuple[int, int]:
-    """The first and last sample of a clip's sound. Silence that is added around it moves neither."""
+    """The first and last sample of a clip's sound. Silence, a beep or a knock beside it moves neither."""
+    return loud_part(x, fs, survey(Sound.reading(Clip(x, fs))).intrusions)
+
+
+def loud_part(x: np.ndarray, fs: float, left_out: Iterable[tuple[int, int]] = ()) -> tuple[int, int]:
+    """From the first to the last sample that is not silence. `left_out` are stretches at 16 kHz."""
     width, power = max(round(_SMOOTHING * fs), 1), np.square(x - np.median(x), dtype=float)
+    for first, last in left_out:
+        power[max(round(first * fs / RATE), 0) : max(round(last * fs / RATE), 0)] = 0
     sums = np.cumsum(np.pad(power, (width // 2 + 1, width - width // 2 - 1)))
     smooth = (sums[width:] - sums[:-width]) / width
     loud = np.flatnonzero(np.minimum(power, smooth) > _QUIET * smooth.max())

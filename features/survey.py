@@ -17,7 +17,7 @@ from ..corpora.recordings import Request, file_statuses, requests, visit_recordi
 from ..runtime.cache import Cache, entry_key, outwait
 from ..runtime.options import Run
 from ..runtime.types import Floats, Singles
-from .alike import sounding
+from .alike import loud_part
 
 _VERSION = "survey 2"
 _COLUMNS = ["rate", "edge", "bass", "room", "silence"]
@@ -105,7 +105,7 @@ def _survey(recording: Readable, request: Request, _: object) -> list[list[float
         silence = 0.0
         if last - first == frames:
             x = pieces[0] if len(pieces) == 1 else np.concatenate([recording.read(0, size), *pieces])
-            onset, offset = sounding(x, fs)
+            onset, offset = loud_part(x, fs)
             silence = (onset + len(x) - offset) / fs
         rows[index] = [fs, edge, bass, max(first, frames - last) / fs, silence]
     return rows

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 from cochlearn.auditory import level, pitch
 from cochlearn.auditory.sound import Clip, Sound
 from cochlearn.features import FeatureSettings
+from cochlearn.features.alike import sounding
 from cochlearn.features.passage import passages
 from cochlearn.pipeline import extract_features
 
@@ -136,3 +137,9 @@ def test_a_clip_keeps_the_speech_that_a_beep_lies_on():
     assert level.survey(Sound.of(x, FS)).intrusions
     passage = next(passages(Clip(x, FS), np.array([[0, len(x) / FS]]), FeatureSettings()))[0]
     np.testing.assert_allclose(passage.sound.read(0, len(x)), x, atol=1e-6)
+
+
+def test_a_beep_does_not_set_the_ends_of_a_trimmed_clip():
+    beep, quiet = INTRUSIONS["beep"], np.r_[GAP, speech(), GAP] / 40
+    with_beep, without = (np.r_[GAP, each, quiet].astype(np.float32) for each in (beep, 0 * beep))
+    np.testing.assert_allclose(sounding(with_beep, FS), sounding(without, FS), atol=2)

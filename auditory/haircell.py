@@ -33,8 +33,8 @@ class Fibre:
         """Spikes/s in silence."""
         return self.h * self._resting_cleft()[1]
 
-    def _unit(self, fs: float) -> float:
-        """The step's c for each unit in the cleft: what that returns to the pool by way of w in one step."""
+    def _returned(self, fs: float) -> float:
+        """The share of the cleft that one step sends to w, times the share of w that one sends to q."""
         return self.r * self.x / fs**2
 
     def constants(self, fs: float) -> tuple[float, ...]:
@@ -43,24 +43,29 @@ class Fibre:
             raise ValueError(
                 f"the hair cell gives negative rates up to {self.l + self.r:g} Hz; resample first"
             )
-        unit, cleared = self._unit(fs), (self.l + self.r) / fs
-        scale = fs / (self.g * unit)
-        keep = 1 - self.y / fs, 1 - cleared, 1 - self.x / fs
-        return self.A, self.B * scale, scale, 1 / unit, cleared * self.empty(fs), *keep
+        scale = fs / (self.g * self._returned(fs))
+        keep = 1 - self.y / fs, 1 - (self.l + self.r) / fs, 1 - self.x / fs
+        return self.A, self.B * scale, scale, 1 / self._returned(fs), *keep
 
     def empty(self, fs: float) -> float:
         """The step's c when the cleft is empty.
 
         The pool's refill y·M comes by way of c and w, as if the cleft always held y·M/r more than it does.
-        That saves an addition, and keeps c from decaying into slow subnormal numbers.
+        That saves an addition, and keeps c from decaying into slow subnormal numbers. The unit of c is
+        free, and is the one in which the step adds `scale` to it, which saves a constant.
         """
-        return self.y * self.M / self.r * self._unit(fs)
+        _, _, scale, _, _, keep_c, _ = self.constants(fs)
+        return scale / (1 - keep_c)
+
+    def _unit(self, fs: float) -> float:
+        """The step's c for each of Meddis's units in the cleft."""
+        return self.empty(fs) * self.r / (self.y * self.M)
 
     def rest(self, fs: float) -> tuple[float, float, float]:
         """The step's q, c and w in silence. Its w is all that flows into the pool in one step."""
         k, cleft = self._resting_cleft()
         c = cleft * self._unit(fs) + self.empty(fs)
-        return cleft * (self.l + self.r) / k, c, c * fs / self.x
+        return cleft * (self.l + self.r) / k * self._unit(fs) / self._returned(fs), c, c * fs / self.x
 
     def spikes(self, fs: float) -> float:
         """Spikes/s for each unit of the step's c above `empty`."""

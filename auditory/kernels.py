@@ -27,7 +27,7 @@ _REAL, _IMAGINARY, _CELL, _RISING = 0, 4, 8, 11
 # The rows of the scratch array.
 _A, _B, _BANDS, _RECENT, _CLEFTS, _FALLING, _SQUARES, _TOTAL = _ROWS = range(8)
 _RING = 2 * TICK - 1  # masks the number of a band sample to its place among those that are held
-_LEAST = 1e-18  # an empty cleft is rounded to this, so that a rate always has a logarithm
+_LEAST = 1e-9  # an empty cleft is rounded to this, so that a rate always has a logarithm
 
 
 @step
@@ -56,17 +56,17 @@ def _next_tick(real: tuple, imaginary: tuple, a: Number, b: Number) -> tuple:
 def _cell_step(s: Number, cell: tuple, constants: tuple) -> tuple:
     """One forward Euler step of Meddis's free pool q, cleft c and reprocessing store w.
 
-    `Fibre.constants` gives the constants, and `Fibre.rest` the units and origins of c and w. They are chosen
+    `Fibre.constants` gives the constants, and `Fibre.empty` the unit and origin of c. They are chosen
     to shorten the way from q through c and w back to q, which is what the processor waits for.
 
     The model refills the pool by y·max(M - q, 0). The max is left out, since q cannot pass M: with
     a = x/(x - y) and b = a·r/(l + r - y) < 1, V = q + a·w + b·c obeys V' ≤ y(M - V), and V < M at rest.
     """
     q, c, w = cell
-    A, B, scale, released, refill, keep_q, keep_c, keep_w = constants
+    A, B, scale, released, keep_q, keep_c, keep_w = constants
     u = max(s + A, 0.0)
     opened = u / (u * scale + B)
-    return q * (keep_q - opened * released) + w, c * keep_c + (opened * q + refill), w * keep_w + c
+    return q * (keep_q - opened * released) + w, c * keep_c + (opened * q + scale), w * keep_w + c
 
 
 @kernel
@@ -104,8 +104,8 @@ def _four(vectors: Singles, i: int) -> tuple:
 @step
 def _constants(design: Singles, A: Singles, B: Singles, t: int) -> tuple:
     """The hair cell's, with the A and B of tick t."""
-    c0, c1, c2, c3 = _four(design, _CONSTANTS + 4)
-    return load(A, t), load(B, t), load(design, _CONSTANTS + 2), load(design, _CONSTANTS + 3), c0, c1, c2, c3
+    released, keep_q, keep_c, keep_w = _four(design, _CONSTANTS + 3)
+    return load(A, t), load(B, t), load(design, _CONSTANTS + 2), released, keep_q, keep_c, keep_w
 
 
 @step

@@ -31,7 +31,7 @@ Untyped = Any
 
 
 def aligned(size: int) -> Singles:
-    """An empty array that starts on a vector's boundary. A vector that straddles two cache lines takes two loads."""
+    """An empty array that starts on a vector's boundary, so that no vector straddles two cache lines."""
     spare = np.empty(size + LANES, np.float32)
     return spare[-(spare.ctypes.data // 4) % LANES :][:size]
 

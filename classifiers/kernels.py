@@ -1,13 +1,18 @@
 """Kernels, and the prefix study's width rule."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..runtime.compiled import kernel
 from ..runtime.types import Codes, Floats
 
 CACHED_VALUES = 60_000  # kernel values that are made at a time, to stay in the processor's cache
+_FLOOR = -40.0  # on exponents: it keeps products of kernel values clear of subnormal numbers, which are slow
+_LN2, _ROUNDER = math.log(2), 1.5 * 2**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
 
 
 def width_rule(X: Floats, weights: Floats | None = None) -> float:
@@ -37,9 +42,21 @@ def rbf_factors(A: Floats, B: Floats, gamma: float) -> tuple[Floats, Floats]:
     return left, right
 
 
-def _exponentiate(values: Floats) -> Floats:
-    # The floor keeps products of kernel values clear of subnormal numbers, which are slow.
-    return np.exp(np.clip(values, -40.0, 0.0, out=values), out=values)
+@kernel
+def _exponentiate(values: Floats) -> None:
+    """Take exp in place, to within rounding, of numbers clipped to between the floor and zero.
+
+    NumPy's double-precision exp is vectorised only for AVX-512, and elsewhere takes several times as long.
+    """
+    for i in range(len(values)):
+        x = min(max(values[i], _FLOOR), 0.0)
+        shifted = np.float64(
+            x * (1 / _LN2) + _ROUNDER
+        )  # its lowest bits are the exponent field of a power of two
+        rest, series = x - (shifted - _ROUNDER) * _LN2, 0.0
+        for coefficient in _TAYLOR:
+            series = series * rest + coefficient
+        values[i] = series * np.int64(shifted.view(np.int64) << 52).view(np.float64)
 
 
 @dataclass(frozen=True)
@@ -72,21 +89,22 @@ class Kernel:
             return values**self.degree
         if self.name == "linear":
             return (vectors - self.centre) @ (X - self.centre).T
-        return _exponentiate(log_rbf(vectors - self.centre, X - self.centre, self.gamma))
+        values = log_rbf(vectors - self.centre, X - self.centre, self.gamma)
+        return np.exp(np.clip(values, _FLOOR, 0.0, out=values), out=values)
 
     def among(self, X: Floats) -> Callable[[Codes], Callable[[Codes], Floats]]:
         """For many calls: `among(X)(rows)(indices)` is the kernel between `X[indices]` and `X[rows]`."""
         if self.name != "rbf":
             return lambda rows: lambda indices: self(X[indices], X[rows])
         left, right = rbf_factors(X - self.centre, X - self.centre, self.gamma)
-        near = left[:, 0].min() > -50  # so no exponent is below -200, and none needs the floor
 
         def at(rows: Codes) -> Callable[[Codes], Floats]:
             columns = np.ascontiguousarray(right[rows].T)
 
             def values(indices: Codes) -> Floats:
-                exponents = left[indices] @ columns
-                return np.exp(exponents, out=exponents) if near else _exponentiate(exponents)
+                block = left[indices] @ columns
+                _exponentiate(block.reshape(-1))
+                return block
 
             return values
 

@@ -49,31 +49,28 @@ def _step(v: float, S: float, Q: float, norm: float) -> tuple[float, float]:
 def weighted_products(left: Floats, right: Floats, b: Floats) -> Floats:
     """left·diag(b)·right' over the columns that b covers. Of a matrix with itself, only the lower triangle.
 
-    Most of the time goes here. Four rows meet four, so that sixteen sums stay in vector registers. On
-    these flat shapes that is two to three times as fast as scaling a copy and calling BLAS.
+    Most of the time goes here. Three rows meet four, so that the twelve sums stay in AVX2's sixteen
+    registers. On these flat shapes that is faster than scaling a copy and calling BLAS.
     """
     out = np.zeros((len(left), len(right)))
     triangle = left is right
     last_j, last_k = len(left) - 1, len(right) - 1
     for at in range(0, len(b), _CHUNK):
         weights = b[at : at + _CHUNK]
-        for j in range(0, len(left), 4):
-            a0, a1 = left[j, at:], left[min(j + 1, last_j), at:]
-            a2, a3 = left[min(j + 2, last_j), at:], left[min(j + 3, last_j), at:]
-            for k in range(0, j + 1 if triangle else len(right), 4):
+        for j in range(0, len(left), 3):
+            a0, a1, a2 = left[j, at:], left[min(j + 1, last_j), at:], left[min(j + 2, last_j), at:]
+            for k in range(0, min(j + 3, len(right)) if triangle else len(right), 4):
                 c0, c1 = right[k, at:], right[min(k + 1, last_k), at:]
                 c2, c3 = right[min(k + 2, last_k), at:], right[min(k + 3, last_k), at:]
-                p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = s0 = s1 = s2 = s3 = 0.0
+                p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = r0 = r1 = r2 = r3 = 0.0
                 for i in range(len(weights)):
-                    weight = weights[i]
-                    p, q, r, s = a0[i] * weight, a1[i] * weight, a2[i] * weight, a3[i] * weight
-                    x0, x1, x2, x3 = c0[i], c1[i], c2[i], c3[i]
-                    p0, p1, p2, p3 = p0 + p * x0, p1 + p * x1, p2 + p * x2, p3 + p * x3
-                    q0, q1, q2, q3 = q0 + q * x0, q1 + q * x1, q2 + q * x2, q3 + q * x3
-                    r0, r1, r2, r3 = r0 + r * x0, r1 + r * x1, r2 + r * x2, r3 + r * x3
-                    s0, s1, s2, s3 = s0 + s * x0, s1 + s * x1, s2 + s * x2, s3 + s * x3
-                sums = (p0, p1, p2, p3, q0, q1, q2, q3, r0, r1, r2, r3, s0, s1, s2, s3)
-                for i in range(16):
+                    p, q, r = a0[i] * weights[i], a1[i] * weights[i], a2[i] * weights[i]
+                    p0, q0, r0 = p0 + p * c0[i], q0 + q * c0[i], r0 + r * c0[i]
+                    p1, q1, r1 = p1 + p * c1[i], q1 + q * c1[i], r1 + r * c1[i]
+                    p2, q2, r2 = p2 + p * c2[i], q2 + q * c2[i], r2 + r * c2[i]
+                    p3, q3, r3 = p3 + p * c3[i], q3 + q * c3[i], r3 + r * c3[i]
+                sums = (p0, p1, p2, p3, q0, q1, q2, q3, r0, r1, r2, r3)
+                for i in range(12):
                     if j + i // 4 <= last_j and k + i % 4 <= last_k:
                         out[j + i // 4, k + i % 4] += sums[i]
     return out

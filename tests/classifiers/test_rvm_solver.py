@@ -12,6 +12,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import StandardScaler
 
 from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
+from cochlearn.classifiers.kernels import Kernel
 from cochlearn.classifiers.rvm.solver import Basis, Machine, Problem, climb
 from cochlearn.classifiers.rvm.updates import BIAS
 
@@ -90,6 +91,14 @@ def test_several_classes_come_near_the_true_probabilities():
     p = RVMClassifier(gamma="evidence").fit(x[:800], y[:800]).predict_proba(x[800:])
     assert (truth * np.log(truth / p)).sum(axis=1).mean() < 0.02
     assert p.max(axis=1).mean() == pytest.approx((p.argmax(axis=1) == y[800:]).mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("gamma", [1e-6, 0.3, 50.0])
+def test_blocks_of_the_kernel_are_scikit_learns(gamma):
+    rows, indices = np.arange(0, len(X), 2), np.array([7, 0, 149])
+    block = Kernel("rbf", gamma, X.mean(axis=0)).among(X)(rows)(indices)
+    expected = np.maximum(rbf_kernel(X[indices], X[rows], gamma=gamma), np.exp(-40))
+    np.testing.assert_allclose(block, expected, rtol=1e-12)
 
 
 def test_growth_stops_near_the_limit_on_vectors():

@@ -64,8 +64,8 @@ def _shape(fast: Singles, first: int, last: int, is_flat: bool) -> int:
     top = _highest(fast, max(first - 1, 0), last + 1)
     high = fast[top]
     left, right = (
-        _edge(fast, top, -1, 0.8 * high, high, len(fast)),
-        _edge(fast, top, 1, 0.8 * high, high, len(fast)),
+        _edge(fast, top, -1, 0.8 * high, np.float64(high), len(fast)),
+        _edge(fast, top, 1, 0.8 * high, np.float64(high), len(fast)),
     )
     if left >= 6 and left + 2 <= right < len(fast) - 6 and max(fast[left - 6], fast[right + 6]) < 0.02 * high:
         return _SWITCHED  # on and off faster than a mouth can move
@@ -99,8 +99,8 @@ def _hills(slow: Singles, fast: Singles, highest: float) -> NDArray[np.int64]:
         width = right - left
         is_flat = width >= 12 and max(left - first, last - right) <= HOPS + 1 + width // 12
         if not is_flat:
-            first = _edge(slow, peak, -1, 0.1 * top, top, _LONGEST_SLOPE)
-            last = _edge(slow, peak, 1, 0.1 * top, top, _LONGEST_SLOPE)
+            first = _edge(slow, peak, -1, 0.1 * top, np.float64(top), _LONGEST_SLOPE)
+            last = _edge(slow, peak, 1, 0.1 * top, np.float64(top), _LONGEST_SLOPE)
         if slow[max(first - 1, 0)] > top or slow[min(last + 1, len(slow) - 1)] > top:
             continue  # the shoulder of a higher hill
         found[count, 0], found[count, 1], found[count, 2] = first, peak, last

@@ -39,7 +39,8 @@ def _tally_of(powers: Singles) -> Floats:
 def _tally(x: Singles, tally: Floats, slow: Singles, fast: Singles) -> None:
     """Count the variance of each window of x, and keep it, with that of the window's second half."""
     hops = len(x) // HOP
-    sums = np.zeros((hops + 1, 2))
+    sums = np.empty((hops + 1, 2))
+    sums[0, 0] = sums[0, 1] = 0.0
     for hop in range(hops):
         total = squares = np.float32(0)
         for n in range(HOP):

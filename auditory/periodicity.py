@@ -130,12 +130,13 @@ def _candidates(y: Singles, octaves: Floats, strengths: Floats, periods: Floats,
 def _best_path(octaves: Floats, strengths: Floats) -> Floats:
     """Viterbi's path: log2 of the pitch in each frame, and 0 where unvoiced."""
     frames, states = octaves.shape
-    came_from = np.zeros((frames, states), np.int8)
-    totals, before = np.zeros(states), np.zeros(states)
+    came_from = np.empty((frames, states), np.int64)
+    totals, before = np.empty(states), np.empty(states)
+    totals[:] = 0
     for frame in range(frames):
         totals, before = before, totals
         for j in range(states):
-            best = -1e30
+            best, came_from[frame, j] = -1e30, 0
             for i in range(states if frame else 1):
                 leap = abs(octaves[frame, j] - octaves[frame - 1, i])
                 value = before[i] - (_JUMP * leap if i and j else _SWITCH if i or j else 0.0)

@@ -38,8 +38,7 @@ def fit_in_blocks(X: Floats, bounds: Floats, gamma: float) -> tuple[Floats, floa
         part = np.ascontiguousarray(dual[:, block])
         part[1] -= intercept
         K = kernel(X[block], X[block]).astype(np.float32)
-        tolerance = max(TOLERANCE / 2, _SLACK * (top - bottom))
-        solve_duals(K, np.sign(bounds[block]), part[None], 1.0, tolerance, spare, np.empty(1))
+        solve_duals(K, part[None], max(TOLERANCE / 2, _SLACK * (top - bottom)), spare)
         moved = part[0] != beta[block]
         rows, changes = block[moved], (part[0] - beta[block])[moved]
         beta[block] = part[0]

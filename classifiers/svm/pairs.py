@@ -10,7 +10,7 @@ from scipy.special import expit
 from ...runtime.types import Codes, Floats, Singles
 from ..kernels import CACHED_VALUES
 from .blocks import fit_in_blocks
-from .updates import TOLERANCE, fit_sigmoid, solve_duals
+from .updates import TOLERANCE, find_intercepts, fit_sigmoid, raise_bounds, solve_duals
 
 _LARGE = 250  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
@@ -45,7 +45,10 @@ def _held_out_decisions(
         if large:
             duals[:, 1] -= duals[:, 0].astype(np.float32) @ K
         for c, growth in enumerate(growths):
-            solve_duals(K, y, duals, growth, _SEARCH_TOLERANCE if large else TOLERANCE, spare, intercepts)
+            if c:
+                raise_bounds(duals, y, growth)
+            solve_duals(K, duals, _SEARCH_TOLERANCE if large else TOLERANCE, spare)
+            find_intercepts(duals, intercepts)
             if large and c == 0:  # the next kernel starts from here
                 start[:, 0] = duals[:, 0]
             yield y - duals[fold, 1, rows] + intercepts[fold]

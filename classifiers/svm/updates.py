@@ -1,14 +1,18 @@
-"""The SVM's compiled loops: SMO on a stored kernel matrix, and Platt's sigmoid."""
+"""The SVM's compiled loops: SMO on a stored kernel matrix, and Platt's sigmoid.
+
+A machine's dual has four rows: beta = y·alpha, the error y - K·beta, and the lower and upper bounds of beta.
+"""
 
 import math
 
 import numpy as np
 
 from ...runtime.compiled import pasted
-from ...runtime.types import Floats, Singles
+from ...runtime.types import Codes, Floats, Singles
 from ..compiled import entry, inner
 
 TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
+_MOST_STEPS = 1000  # for each row
 _WHOLE_ROWS = 250  # a smaller problem is solved whole;
 _ROWS_A_STEP = 32  # a larger one takes a step on all rows for each so many,
 _SHRUNK_STEPS = 2  # and then so many steps for each unsettled row on those alone
@@ -22,7 +26,7 @@ def _key(value: float, position: int) -> int:
     return (np.float64(value).view(np.int64) & ~_POSITION) | position  # pyright: ignore[reportReturnType]
 
 
-@inner
+@pasted
 def _smo(K: Singles, dual: Floats, tolerance: float, steps: int) -> bool:
     """Take up to so many `steps` on the dual, and say whether it is solved.
 
@@ -59,84 +63,109 @@ def _smo(K: Singles, dual: Floats, tolerance: float, steps: int) -> bool:
         beta[j] = low[j] if step == beta[j] - low[j] else beta[j] - step
 
 
-@pasted
-def _solve(K: Singles, dual: Floats, tolerance: float, spare: Singles) -> float:
-    """Solve one dual, and return its intercept.
+@entry
+def _take_steps(K: Singles, duals: Floats, tolerance: float, steps: int) -> bool:
+    """Take up to so many `steps` on each of the `duals`, and say whether all are solved."""
+    solved = True
+    for machine in range(len(duals)):
+        solved &= _smo(K, duals[machine], tolerance, steps)
+    return solved
+
+
+@inner
+def _extremes(dual: Floats) -> tuple[float, float]:
+    """The largest error of a row whose beta can rise, and the smallest of one whose beta can fall."""
+    top, bottom = -math.inf, math.inf
+    for k in range(dual.shape[1]):
+        beta, error, low, high = dual[0, k], dual[1, k], dual[2, k], dual[3, k]
+        top = error if beta < high and error > top else top
+        bottom = error if beta > low and error < bottom else bottom
+    return top, bottom
+
+
+@entry
+def _shrink(K: Singles, dual: Floats, active: Codes, part: Floats, among: Singles) -> int:
+    """Count the unsettled rows, and list them with their `part` of the dual and the kernel `among` them.
+
+    If they are more than half, the count is zero.
+    """
+    top, bottom = _extremes(dual)
+    m = 0
+    for k in range(len(K)):
+        beta, error, low, high = dual[0, k], dual[1, k], dual[2, k], dual[3, k]
+        if (beta < high and error >= bottom) or (beta > low and error <= top):
+            active[m], part[0, m], part[1, m], part[2, m], part[3, m] = k, beta, error, low, high
+            m += 1
+    if 2 * m > len(K):
+        return 0
+    for j in range(m):
+        source, target = K[active[j]], among[j * m :]
+        for k in range(m):
+            target[k] = source[np.uintp(active[k])]
+    return m
+
+
+@entry
+def _expand(K: Singles, dual: Floats, active: Codes, part: Floats) -> None:
+    """Take the `active` rows' beta back into the whole dual, and bring every error up to date."""
+    for j in range(len(active)):
+        row = active[j]
+        change, dual[0, row] = part[0, j] - dual[0, row], part[0, j]
+        if change != 0:
+            for k in range(len(K)):
+                dual[1, k] -= change * K[row, k]
+
+
+def solve_duals(K: Singles, duals: Floats, tolerance: float, spare: Singles) -> None:
+    """Solve several machines' `duals` in place. `spare` is room for a quarter of K.
 
     Most of beta soon settles at a bound, so in a large problem most steps are taken on a copy of the
     rest alone: Joachims's (1999) shrinking.
     """
     n = len(K)
-    beta, error, low, high = dual[0], dual[1], dual[2], dual[3]
-    part, active = np.empty((4, n)), np.empty(n, dtype=np.uintp)
-    budget = 1000 * n
-    while True:
-        steps = budget if n < _WHOLE_ROWS else n // _ROWS_A_STEP
-        solved = _smo(K, dual, tolerance, steps)
-        budget -= steps
-        top, bottom, free, total = -math.inf, math.inf, 0, 0.0
-        for k in range(n):
-            if beta[k] < high[k] and error[k] > top:
-                top = error[k]
-            if beta[k] > low[k] and error[k] < bottom:
-                bottom = error[k]
-            if low[k] < beta[k] < high[k]:
-                free, total = free + 1, total + error[k]
-        if solved or budget <= 0:
-            if math.isinf(top) or math.isinf(bottom):  # it has seen one class only
-                return -1.0 if math.isinf(top) else 1.0
-            return total / free if free else (top + bottom) / 2
-        m = 0
-        for k in range(n):
-            if (beta[k] < high[k] and error[k] >= bottom) or (beta[k] > low[k] and error[k] <= top):
-                active[m] = k
-                part[0, m], part[1, m], part[2, m], part[3, m] = beta[k], error[k], low[k], high[k]
-                m += 1
-        if 2 * m > n:
-            continue
-        among = spare[: m * m].reshape(m, m)
-        for j in range(m):
-            source = K[active[j]]
-            for k in range(m):
-                among[j, k] = source[active[k]]
-        _smo(among, part, tolerance, _SHRUNK_STEPS * m)
-        for j in range(m):
-            row = active[j]
-            change, beta[row] = part[0, j] - beta[row], part[0, j]
-            if change != 0:
-                for k in range(n):
-                    error[k] -= change * K[row, k]
-
-
-@pasted
-def _raise_bounds(dual: Floats, y: Floats, growth: float) -> None:
-    """Multiply C by `growth`. The solution is scaled up too if much of it sat at the old bounds."""
-    beta, error, low, high = dual[0], dual[1], dual[2], dual[3]
-    bounded = trained = 0
-    for k in range(len(y)):
-        bounded += beta[k] != 0 and beta[k] == low[k] + high[k]
-        trained += low[k] < high[k]
-    scale = growth if 50 * bounded > trained else 1.0
-    for k in range(len(y)):
-        low[k], high[k] = low[k] * growth, high[k] * growth
-        bound = low[k] + high[k]
-        beta[k] = bound if abs(beta[k]) * scale > (1 - 1e-12) * abs(bound) else beta[k] * scale
-        error[k] = y[k] + scale * (error[k] - y[k])
+    if n < _WHOLE_ROWS:
+        _take_steps(K, duals, tolerance, _MOST_STEPS * n)
+        return
+    active, part = np.empty(n, dtype=np.intp), np.empty((1, 4, n))
+    for dual in duals:
+        for _ in range(_MOST_STEPS * _ROWS_A_STEP):
+            if _take_steps(K, dual[None], tolerance, n // _ROWS_A_STEP):
+                break
+            if m := _shrink(K, dual, active, part[0], spare):
+                _take_steps(spare[: m * m].reshape(m, m), part, tolerance, _SHRUNK_STEPS * m)
+                _expand(K, dual, active[:m], part[0])
 
 
 @entry
-def solve_duals(
-    K: Singles, y: Floats, duals: Floats, growth: float, tolerance: float, spare: Singles, intercepts: Floats
-) -> None:
-    """Solve several machines' `duals` in place, after multiplying C by `growth`, and fill in `intercepts`.
-
-    A dual's rows are beta = y·alpha, the error y - K·beta, and the lower and upper bounds of beta. `spare`
-    is room for a quarter of K.
-    """
+def find_intercepts(duals: Floats, intercepts: Floats) -> None:
+    """Fill in the intercept of each solved dual."""
     for machine in range(len(duals)):
-        if growth != 1:
-            _raise_bounds(duals[machine], y, growth)
-        intercepts[machine] = _solve(K, duals[machine], tolerance, spare)
+        dual, free, total = duals[machine], 0, 0.0
+        for k in range(dual.shape[1]):
+            if dual[2, k] < dual[0, k] < dual[3, k]:
+                free, total = free + 1, total + dual[1, k]
+        top, bottom = _extremes(dual)
+        if math.isinf(top) or math.isinf(bottom):  # it has seen one class only
+            intercepts[machine] = -1.0 if math.isinf(top) else 1.0
+        else:
+            intercepts[machine] = total / free if free else (top + bottom) / 2
+
+
+@entry
+def raise_bounds(duals: Floats, y: Floats, growth: float) -> None:
+    """Multiply C by `growth`. A solution is scaled up too if much of it sat at the old bounds."""
+    for machine in range(len(duals)):
+        beta, error, low, high = duals[machine, 0], duals[machine, 1], duals[machine, 2], duals[machine, 3]
+        bounded = trained = 0
+        for k in range(len(y)):
+            bounded += (beta[k] != 0) & (beta[k] == low[k] + high[k])
+            trained += low[k] < high[k]
+        scale = growth if 50 * bounded > trained else 1.0
+        for k in range(len(y)):
+            low[k], high[k] = low[k] * growth, high[k] * growth
+            bound = low[k] + high[k]
+            beta[k] = bound if abs(beta[k]) * scale > (1 - 1e-12) * abs(bound) else beta[k] * scale
+            error[k] = y[k] + scale * (error[k] - y[k])
 
 
 @entry

@@ -16,7 +16,18 @@ from ...reports import markdown_table
 from ...runtime.lanes import LANES
 from .timing import Row
 
-PARTS = ("ear", "sets", "jobs", "machines", "listeners", "evaluation", "corpora", "phonetics")
+PARTS = (
+    "ear",
+    "sets",
+    "jobs",
+    "machines",
+    "sequences",
+    "listeners",
+    "evaluation",
+    "analyses",
+    "phonetics",
+    "corpora",
+)
 
 
 def _figure(value: float) -> str:

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -106,6 +107,16 @@ def _audio(folder: Path, minutes: int) -> Iterator[Row]:
     yield measure("Read a recording in blocks", f"{minutes} min of noise", in_blocks, peers)
 
 
+def _compressed(folder: Path, seconds: int) -> Iterator[Row]:
+    noise = np.random.default_rng(0).normal(0, 0.1, seconds * _FS)
+    for path in folder / "sound.mp3", folder / "sound.ogg":
+        with soundfile.SoundFile(path, "w", _FS, 1) as file:
+            for block in np.split(noise, seconds):
+                file.write(block)
+        peers = {"soundfile": partial(soundfile.read, path, dtype="float32")}
+        yield measure(f"Read {path.suffix}", f"{seconds} s of noise", partial(read_audio, path), peers)
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
     """Time each reader and writer."""
     with tempfile.TemporaryDirectory() as name:
@@ -115,3 +126,5 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
             yield _listing(folder, count)
         yield from _tables(folder, 100_000 if full else 5_000)
         yield from _audio(folder, 120 if full else 10)
+        for seconds in 2, 300:
+            yield from _compressed(folder, seconds)

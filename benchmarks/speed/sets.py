@@ -13,6 +13,7 @@ from .speech import write_corpus
 from .timing import Row, command, cpu_seconds, peak_mb, process
 
 _SETS = {
+    "sequence": (features.SequenceFrames(), "librosa MFCC"),
     "auditory": (features.AuditoryFeatures(), "librosa MFCC"),
     "cochlear": (features.CochlearShape(), "librosa MFCC"),
     "sketch": (features.SketchFrames(), "librosa MFCC"),

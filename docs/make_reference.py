@@ -151,7 +151,8 @@ def _describe(name: str, thing: object, level: int) -> Iterator[str]:
 
 def page() -> str:
     """The whole page."""
-    blocks = [_OPENING, "\n".join(f"- [cochlearn.{name}](#cochlearn{name})" for name in PACKAGES)]
+    links = (f"- [cochlearn.{name}](#cochlearn{name.replace('.', '')})" for name in PACKAGES)
+    blocks = [_OPENING, "\n".join(links)]
     for package in PACKAGES:
         things = public(package)
         blocks += [f"## cochlearn.{package}", *_prose(sections(import_module(f"cochlearn.{package}"))[""])]

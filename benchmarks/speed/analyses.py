@@ -74,5 +74,5 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
             for table in ("voicing.csv", "stress.csv")[: 1 + full]:
                 yield from _commands(data / "speech" / table, table, Path(name))
         else:
-            synthetic_prefix(Path(name, "corpus"))
+            synthetic_prefix.write(Path(name, "corpus"))
             yield from _commands(Path(name, "corpus", "tokens.csv"), "synthetic", Path(name))

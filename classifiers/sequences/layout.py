@@ -71,7 +71,16 @@ class Layout:
 
     @staticmethod
     def joined(placed: Iterable[tuple["Layout", slice]]) -> "Layout":
-        """The layout of a wider row, in which each of these has the given columns."""
+        """The layout of a wider row, in which each of these has the given columns.
+
+        Parameters
+        ----------
+        placed : iterable of (Layout, slice)
+
+        Returns
+        -------
+        Layout
+        """
         placed = list(placed)
         parts = (replace(part, start=part.start + at.start) for each, at in placed for part in each.parts)
         varied = [(each.vary, at) for each, at in placed if each.vary]

@@ -54,9 +54,9 @@ class WarpingRVM(WarpingMachine):
     Examples
     --------
     >>> from cochlearn.classifiers import Layout, Part
-    >>> peaks = np.eye(12)[[2, 3, 4, 5, 6, 7, 8, 9]]
+    >>> peaks = np.eye(12)[[2, 3, 4, 5, 7, 8, 9, 10]]
     >>> model = WarpingRVM(Layout((Part("pitch", 0, tracks=1, frames=12),)))
-    >>> model.fit([*peaks, *-peaks], ["peak"] * 8 + ["dip"] * 8).predict(np.eye(12)[[10]]).tolist()
+    >>> model.fit([*peaks, *-peaks], ["peak"] * 8 + ["dip"] * 8).predict(np.eye(12)[[6]]).tolist()
     ['peak']
     """
 

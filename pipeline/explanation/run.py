@@ -54,6 +54,8 @@ class Explanation(Findings):
         The tokens that the model could not use.
     comparison : Comparison
         The cross-validation whose best model is explained.
+    description : Description
+        The measured cues and the mean pictures that the tables and figures come from.
 
     Examples
     --------

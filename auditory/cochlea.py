@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..runtime.lanes import LANES, aligned
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL, N_CHANNELS
-from .filterbank import centre_frequencies, filter_tables
+from .filterbank import centre_frequencies, design_filters, filter_tables
 from .haircell import find_fibre
 from .kernels import TICK, run_cochlea, workspace
 from .level import presentation_gain, survey
@@ -23,6 +23,12 @@ NOMINAL_GAIN = 3500.0
 """Presents speech at the usual recording level, 26 dB under full scale, at 75 dB SPL."""
 
 
+def _single(poles: np.ndarray) -> np.ndarray:
+    """The poles of second-order sections with float32 coefficients, which define the features' values."""
+    real, squared = (each.astype(np.float32).astype(float) for each in (poles.real, np.abs(poles) ** 2))
+    return real + 1j * np.sqrt(squared - real**2)
+
+
 @lru_cache(maxsize=32)
 def _layout(
     n_channels: int, low: float, high: float, fibre: str, hop: int
@@ -33,7 +39,8 @@ def _layout(
     within(high, "high", low, 0.475 * RATE)
     cell, centres = find_fibre(fibre), centre_frequencies(n_channels, low, high)
     channel = np.arange(-(-n_channels // LANES) * LANES)  # spare lanes repeat the last channel
-    tables = filter_tables(centres[np.minimum(channel, n_channels - 1)], RATE)
+    poles, gains = design_filters(centres[np.minimum(channel, n_channels - 1)], RATE)
+    tables = filter_tables(_single(poles), gains)
     spikes = np.full(len(channel), cell.spikes(RATE) / TICK)
     rows = [
         *tables.reshape(len(channel), -1).T,

@@ -48,12 +48,11 @@ def design_filters(centres: Floats, fs: float) -> tuple[NDArray[np.complex128], 
     return r * turn, 2 / np.abs((1 - r) ** -4.0 + (1 - r / turn**2) ** -4.0)
 
 
-def filter_tables(centres: Floats, fs: float) -> Floats:
+def filter_tables(poles: NDArray[np.complex128], gains: Floats) -> Floats:
     """What the filter step takes for each sample n of a tick: both parts of gain/pⁿ, then of pⁿ⁻³.
 
     The shape is (channels, TICK + 1, 4). The extra row ends with the pⁿ of a whole tick.
     """
-    poles, gains = design_filters(centres, fs)
     n = np.arange(1, TICK + 2)
     late = np.where(n > TICK, TICK, n - DELAY)
     return np.stack([gains[:, None] / poles[:, None] ** n, poles[:, None] ** late], axis=-1).view(np.float64)
@@ -82,7 +81,9 @@ def gammatone(x: ArrayLike, fs: float, centres: ArrayLike) -> Floats:
     array([1., 0.])
     """
     samples = finite(waveform(x))
-    tables = filter_tables(np.atleast_1d(np.asarray(centres, np.float64)), positive(fs, "fs"))
+    tables = filter_tables(
+        *design_filters(np.atleast_1d(np.asarray(centres, np.float64)), positive(fs, "fs"))
+    )
     bands = np.empty((len(tables), len(samples)))
     run_filters(np.append(samples, np.zeros(DELAY)), tables, bands)
     return bands

@@ -22,7 +22,7 @@ def test_fused_path_matches_the_float64_chain(babble, options):
     found = cochleagram(x, 16000, **options)
     exact = meddis(gammatone(x * found.gain, 16000, found.centres), 16000, options.get("fibre", "high"))
     exact = exact.reshape(*found.rate.shape, -1).mean(2)
-    assert (np.abs(found.rate - exact).max(1) / exact.max(1)).max() < 2e-4
+    assert (np.abs(found.rate - exact).max(1) / exact.max(1)).max() < 1e-3
     assert found.rate.min() > 0
 
 
@@ -31,7 +31,7 @@ def test_summed_response_and_band_power_match_the_float64_chain(babble):
     found = ear.listen(Sound.of(x, 16000), 0, len(x), power=True, summed=True)
     bands = gammatone(x * ear.gain, 16000, ear.centres)
     power = (bands**2).reshape(20, -1, 80).mean(2)
-    np.testing.assert_allclose(found.power.T, power, atol=1e-5 * power.max())
+    np.testing.assert_allclose(found.power.T, power, atol=1e-3 * power.max())
     summed = np.convolve(meddis(bands, 16000).mean(0) - 64.7677, np.bartlett(33) / 16, "same")[::16]
     np.testing.assert_allclose(found.summed, summed, atol=0.03)
 
@@ -49,7 +49,7 @@ def test_efferent_gains_scale_what_the_hair_cells_get(babble):
     found = ear.listen(Sound.of(x, 16000), 0, len(x), efferent=gains).rate.T
     bands = gammatone(x * ear.gain, 16000, ear.centres) * gains.T.repeat(80, axis=1)
     exact = meddis(bands, 16000).reshape(20, -1, 80).mean(2)
-    assert (np.abs(found - exact).max(1) / exact.max(1)).max() < 2e-4
+    assert (np.abs(found - exact).max(1) / exact.max(1)).max() < 1e-3
 
 
 def test_the_plainest_processor_hears_the_same(babble, tmp_path):

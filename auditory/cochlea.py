@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import soxr
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..runtime.lanes import LANES, aligned
 from ..runtime.types import Floats, Singles
@@ -23,10 +23,10 @@ NOMINAL_GAIN = 3500.0
 """Presents speech at the usual recording level, 26 dB under full scale, at 75 dB SPL."""
 
 
-def _single(poles: np.ndarray) -> np.ndarray:
+def _single(poles: NDArray[np.complex128]) -> NDArray[np.complex128]:
     """The poles of second-order sections with float32 coefficients, which define the features' values."""
-    real, squared = (each.astype(np.float32).astype(float) for each in (poles.real, np.abs(poles) ** 2))
-    return real + 1j * np.sqrt(squared - real**2)
+    real, squared = (each.astype(np.float32).astype(float) for each in (np.real(poles), np.abs(poles) ** 2))
+    return np.asarray(real + 1j * np.sqrt(squared - real**2), np.complex128)
 
 
 @lru_cache(maxsize=32)

@@ -12,7 +12,7 @@ from ..kernels import CACHED_VALUES
 from .blocks import fit_in_blocks
 from .updates import TOLERANCE, find_intercepts, fit_sigmoid, raise_bounds, solve_duals
 
-_LARGE = 250  # rows of a pair of classes
+_LARGE = 1_000  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
 # dealing the folds again would, and saves most of the steps at a high C.
 _SEARCH_TOLERANCE = 0.05

@@ -13,7 +13,7 @@ from ..compiled import entry, inner
 
 TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
 _MOST_STEPS = 1000  # for each row
-_WHOLE_ROWS = 250  # a smaller problem is solved whole;
+_WHOLE_ROWS = 1_000  # a smaller problem is solved whole;
 _ROWS_A_STEP = 32  # a larger one takes a step on all rows for each so many,
 _SHRUNK_STEPS = 2  # and then so many steps for each unsettled row on those alone
 _POSITION = 0xFFFF

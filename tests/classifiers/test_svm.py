@@ -61,7 +61,7 @@ def test_vectors_and_decisions_are_those_of_svc(classes):
 
 
 def test_a_large_grid_matches_libsvm():
-    X, y = make_classification(700, 4, n_informative=3, n_redundant=0, flip_y=0.2, random_state=0)
+    X, y = make_classification(1100, 4, n_informative=3, n_redundant=0, flip_y=0.2, random_state=0)
     model = SVMClassifier(Cs=(1, 16, 256), gamma_factors=(0.25, 4)).fit(X, y)
     folds = PredefinedSplit(deal_folds(y, 5, np.random.RandomState(0).permutation(len(y))))
     for g, c in np.ndindex(2, 3):

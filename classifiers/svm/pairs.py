@@ -10,7 +10,7 @@ from scipy.special import expit
 from ...runtime.types import Codes, Floats, Singles
 from ..kernels import CACHED_VALUES
 from .blocks import fit_in_blocks
-from .updates import TOLERANCE, find_intercepts, fit_sigmoid, raise_bounds, solve_duals
+from .updates import TOLERANCE, decide, find_intercepts, fit_sigmoid, raise_bounds, solve_duals
 
 _LARGE = 1_000  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
@@ -51,7 +51,10 @@ def _held_out_decisions(
             find_intercepts(duals, intercepts)
             if large and c == 0:  # the next kernel starts from here
                 start[:, 0] = duals[:, 0]
-            yield y - duals[fold, 1, rows] + intercepts[fold]
+            decisions = y - duals[fold, 1, rows] + intercepts[fold]
+            if not large:  # Points of the grid can tie but for rounding. These sums keep 0.1.0's winner.
+                decide(K, duals, intercepts, fold, decisions)
+            yield decisions
 
 
 def _kernels(exponents: Singles, gammas: Floats) -> Iterator[Singles]:

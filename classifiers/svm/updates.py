@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from ...runtime.compiled import pasted
+from ...runtime.compiled import kernel, pasted
 from ...runtime.types import Codes, Floats, Singles
 from ..compiled import entry, inner
 
@@ -136,7 +136,7 @@ def solve_duals(K: Singles, duals: Floats, tolerance: float, spare: Singles) -> 
                 _expand(K, dual, active[:m], part[0])
 
 
-@entry
+@kernel
 def find_intercepts(duals: Floats, intercepts: Floats) -> None:
     """Fill in the intercept of each solved dual."""
     for machine in range(len(duals)):
@@ -149,6 +149,17 @@ def find_intercepts(duals: Floats, intercepts: Floats) -> None:
             intercepts[machine] = -1.0 if math.isinf(top) else 1.0
         else:
             intercepts[machine] = total / free if free else (top + bottom) / 2
+
+
+@entry
+def decide(K: Singles, duals: Floats, intercepts: Floats, machines: Codes, decisions: Floats) -> None:
+    """Fill in the decision for each row of K, by its own one of the `machines`."""
+    for j in range(len(K)):
+        machine = machines[j]
+        total = intercepts[machine]
+        for k in range(len(K)):
+            total += duals[machine, 0, k] * K[j, k]
+        decisions[j] = total
 
 
 @entry

@@ -24,6 +24,16 @@ SAMPLED_COLUMNS = {
     "talkers": {"compensated": 0.06, "crossed": 0.06},
     "offsets": {"mean": 0.01, "sd": 0.01, "lower": 0.03, "upper": 0.03},
 }
+# In the prefix study, rounding in the ear or in the SVM's search can swap two tokens, add a vector or flip a
+# near tie on the grid. Compiled without fused operations, the released code moves 4 of the sketch's 35 folds,
+# by up to 0.006 in AUC, 0.03 in accuracy and 0.022 in log loss. So a few folds of these models may move a
+# little. A change of 1% in a constant of the hair cell or in the SVM's gamma moves two thirds of them.
+ROUNDED = ["APS", "sketch", "SVM"]
+MOVED_FOLDS = 1 / 3
+MOVES = {
+    "scores": {"auc": 0.02, "accuracy": 0.04, "log_loss": 0.04},
+    "summary": dict.fromkeys(["auc", "accuracy", "log_loss", "auc_low", "auc_high"], 0.008),
+}
 
 
 def frozen_file(study, table):
@@ -34,9 +44,27 @@ def read(path):
     return pd.read_csv(path).drop(columns=IGNORED, errors="ignore")
 
 
+def allowed_move(table, expected, column):
+    if table == "findings":
+        rounded = expected[["first", "second"]].isin(ROUNDED).any(axis=1)
+        if column == "difference":
+            return np.where(rounded, 0.1 * (expected["ci_high"] - expected["ci_low"]), 0)
+        # A test on five folds magnifies one fold's move, so of these only the outcome is pinned.
+        derived = column in ("ci_low", "ci_high", "df", "f", "p", "eta_squared")
+        return np.where(rounded & derived, np.inf, 0)
+    if column == "p":  # they are corrected together
+        return 1e-3
+    move = MOVES[table].get(column, 0)
+    if column == "vectors":  # a neighbour on the SVM's grid can have many more
+        move = (0.5 if table == "scores" else 0.05) * expected[column]
+    return np.where(expected["model"].isin(ROUNDED), move, 0)
+
+
 def allowed_error(study, table, expected, column):
     # The prefix study's features come from float32 kernels.
     allowed = (1e-3 if study == "prefix" else 1e-6) * expected[column].abs() + 1e-12
+    if study == "prefix":
+        allowed += allowed_move(table, expected, column)
     if study == "syntax":
         allowed += SAMPLED_COLUMNS.get(table, {}).get(column, 0)
         if table == "summary":
@@ -70,3 +98,10 @@ def test_a_study_gives_the_same_table(reproduce, study, table):
             same = found[column] == expected[column]
         same |= found[column].isna() & expected[column].isna()
         assert same.all(), f"{column} was\n{expected[column][~same]}\nand is\n{found[column][~same]}"
+
+
+def test_most_folds_of_the_prefix_study_are_the_same(reproduce):
+    found, expected = read(reproduce("prefix") / "scores.csv"), read(frozen_file("prefix", "scores"))
+    columns = ["auc", "accuracy", "log_loss", "vectors"]
+    moved = ((found[columns] - expected[columns]).abs() > 1e-3 * expected[columns]).any(axis=1)
+    assert moved.groupby(expected["model"]).mean().max() <= MOVED_FOLDS

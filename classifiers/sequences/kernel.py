@@ -32,14 +32,15 @@ class Term:
 
     def _tracks(self, rows: Floats) -> Singles:
         part = self.part
-        values = rows[:, part.columns].reshape(len(rows), part.tracks, part.frames).swapaxes(1, 2)
-        scores = np.clip((values - self.centre) * self.scale, -_WILDEST, _WILDEST).astype(
-            np.float32, order="C"
-        )
+        values = rows[:, part.columns].reshape(len(rows), part.tracks, part.frames) - self.centre[:, None]
+        values *= self.scale[:, None]
+        scores = values.swapaxes(1, 2).astype(np.float32, order="C")
+        np.clip(scores, -_WILDEST, _WILDEST, out=scores)
         if part.frames == 1:
             return scores
         frames, reach = np.arange(part.frames), max(round(_REACH * part.frames), 1)
-        slopes = scores[:, np.minimum(frames + reach, frames[-1])] - scores[:, np.maximum(frames - reach, 0)]
+        slopes = scores.take(frames + reach, axis=1, mode="clip")
+        slopes -= scores.take(frames - reach, axis=1, mode="clip")
         return np.concatenate([scores, slopes], axis=2)
 
     def frames(self, rows: Floats) -> Singles:
@@ -69,9 +70,11 @@ class Term:
 def squared_distances(A: Singles, B: Singles, band: int) -> Singles:
     """Between each pair of sequences (rows, frames, dimensions), warped if there is a band."""
     if band:
-        return np.square(warped_distances(A, B, band))
+        distances = warped_distances(A, B, band)
+        return np.square(distances, out=distances)
     A, B = A.reshape(len(A), -1), B.reshape(len(B), -1)
-    squares = (-2 * A) @ B.T
+    squares = A @ B.T  # of an array with itself, NumPy works out only half
+    squares *= -2
     squares += np.einsum("ij,ij->i", A, A)[:, None]
     squares += np.einsum("ij,ij->i", B, B)
     return np.maximum(squares, 0, out=squares)
@@ -79,7 +82,8 @@ def squared_distances(A: Singles, B: Singles, band: int) -> Singles:
 
 def similarity(distances: np.ndarray) -> np.ndarray:
     """The Laplacian kernel. On warped distances it is far nearer to positive definite than a Gaussian."""
-    return np.exp(-np.minimum(distances, 40))
+    values = np.minimum(distances, 40)
+    return np.exp(np.negative(values, out=values), out=values)
 
 
 def _parts(layout: Layout, width: int) -> Iterator[Part]:

@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from ...runtime.types import Floats
 from ..folds import inner_folds, sample_rows
-from ..svm.pairs import fit_pairs, pair_logits, search
+from ..svm.pairs import fit_stored_pairs, pair_logits, search
 from .kernel import similarity
 from .machine import WarpingMachine
 
@@ -93,8 +93,8 @@ class WarpingSVM(WarpingMachine):
         g, c = divmod(int(losses.argmin()), len(_CS))
         self.gamma_, self.C_, self.sigmoids_ = float(_GAMMAS[g]), float(_CS[c]), sigmoids[g, c].copy()
         distances *= self.gamma_
-        support, self.dual_coef_, self.intercept_ = fit_pairs(
-            similarity(distances), codes[origins], C=self.C_, kernel="precomputed"
+        support, self.dual_coef_, self.intercept_ = fit_stored_pairs(
+            similarity(distances), codes[origins], self.C_
         )
         self.support_vectors_, self.vector_indices_ = rows[support], np.unique(origins[support])
         return self

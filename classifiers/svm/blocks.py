@@ -4,7 +4,7 @@ import numpy as np
 
 from ...runtime.types import Floats
 from ..kernels import CACHED_VALUES, Kernel
-from .updates import TOLERANCE, solve_duals
+from .updates import TOLERANCE, solve_duals, untrained_dual
 
 # A block holds up to so many rows of three kinds:
 _WORST = 64  # those whose beta should rise most, and as many whose beta should fall most;
@@ -20,7 +20,7 @@ def fit_in_blocks(X: Floats, bounds: Floats, gamma: float) -> tuple[Floats, floa
     """
     kernel = Kernel("rbf", gamma, np.zeros(X.shape[1]))
     basis, step = kernel.among(X)(np.arange(len(X))), -(-CACHED_VALUES // len(X))
-    dual = np.array([np.zeros(len(X)), np.sign(bounds), np.minimum(bounds, 0), np.maximum(bounds, 0)])
+    dual = untrained_dual(bounds)
     beta, error, low, high = dual
     spare = np.empty((2 * _WORST + _SPREAD + _FREE) ** 2 // 4, dtype=np.float32)
     block, intercept, few = np.empty(0, dtype=np.intp), 0.0, min(_WORST, len(X) - 1)

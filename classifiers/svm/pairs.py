@@ -10,7 +10,15 @@ from scipy.special import expit
 from ...runtime.types import Codes, Floats, Singles
 from ..kernels import CACHED_VALUES
 from .blocks import fit_in_blocks
-from .updates import TOLERANCE, decide, find_intercepts, fit_sigmoid, raise_bounds, solve_duals
+from .updates import (
+    TOLERANCE,
+    decide,
+    find_intercepts,
+    fit_sigmoid,
+    raise_bounds,
+    solve_duals,
+    untrained_dual,
+)
 
 _LARGE = 1_000  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
@@ -91,11 +99,11 @@ def search(
     return results[..., 2].sum(axis=2) / cases, results[..., :2]
 
 
-def fit_pairs(X: np.ndarray, codes: Codes, **settings: Any) -> tuple[Codes, Floats, Floats]:
+def fit_pairs(X: Floats, codes: Codes, C: float, gamma: float) -> tuple[Codes, Floats, Floats]:
     """Train an `SVC`: its vectors, and each pair's coefficients and intercept, in favour of the later."""
     from sklearn.svm import SVC  # slow to import, and large problems do without it
 
-    machine: Any = SVC(class_weight="balanced", **settings).fit(X, codes)  # pyright: ignore[reportArgumentType]
+    machine: Any = SVC(C=C, gamma=gamma, class_weight="balanced").fit(X, codes)  # pyright: ignore[reportArgumentType]
     support, classes = machine.support_.astype(np.intp), len(machine.classes_)
     # SVC packs the pairs' coefficients, and with several classes favours each pair's earlier one.
     sign, owner = (1 if classes == 2 else -1), codes[support]
@@ -105,13 +113,33 @@ def fit_pairs(X: np.ndarray, codes: Codes, **settings: Any) -> tuple[Codes, Floa
 
 
 def fit_large_pairs(X: Floats, codes: Codes, C: float, gamma: float) -> tuple[Codes, Floats, Floats]:
-    """The same as `fit_pairs` with an RBF kernel, and faster on many rows. They must be centred."""
+    """The same as `fit_pairs`, and faster on many rows. They must be centred."""
+    return _fit_each_pair(lambda rows, bounds: fit_in_blocks(X[rows], bounds, gamma), codes, C)
+
+
+def fit_stored_pairs(K: Singles, codes: Codes, C: float) -> tuple[Codes, Floats, Floats]:
+    """The same as `fit_pairs`, from a kernel matrix with ones on its diagonal."""
+
+    def fit(rows: Codes, bounds: Floats) -> tuple[Floats, float]:
+        among = np.ascontiguousarray(K if len(rows) == len(K) else K[np.ix_(rows, rows)], np.float32)
+        duals, intercepts = untrained_dual(bounds)[None], np.empty(1)
+        solve_duals(among, duals, TOLERANCE, np.empty(among.size // 4, np.float32))
+        find_intercepts(duals, intercepts)
+        return duals[0, 0], intercepts[0]
+
+    return _fit_each_pair(fit, codes, C)
+
+
+def _fit_each_pair(
+    fit: Callable[[Codes, Floats], tuple[Floats, float]], codes: Codes, C: float
+) -> tuple[Codes, Floats, Floats]:
+    """`fit` takes a pair's rows and their bounds, and gives their coefficients and the intercept."""
     costs, pairs = C * _balanced(codes), _pairs(codes.max() + 1)
     fits, intercepts = [], np.empty(len(pairs))
     for pair, (a, b) in enumerate(pairs):
         rows = np.flatnonzero((codes == a) | (codes == b))
         bounds = np.where(codes[rows] == b, costs[b], -costs[a])
-        beta, intercepts[pair] = fit_in_blocks(X[rows], bounds, gamma)
+        beta, intercepts[pair] = fit(rows, bounds)
         fits.append((rows[beta != 0], beta[beta != 0]))
     support = np.unique(np.concatenate([rows for rows, _ in fits]))
     coefficients = np.zeros((len(pairs), len(support)))

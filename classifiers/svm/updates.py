@@ -20,6 +20,11 @@ _POSITION = 0xFFFF
 _FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
 
 
+def untrained_dual(bounds: Floats) -> Floats:
+    """The dual at beta = 0. `bounds` is C for each row, with the sign of its class."""
+    return np.array([np.zeros(len(bounds)), np.sign(bounds), np.minimum(bounds, 0), np.maximum(bounds, 0)])
+
+
 @inner
 def _key(value: float, position: int) -> int:
     """A positive value with its position in the lowest bits, so one vectorised maximum finds both."""

@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from cochlearn.classifiers import SVMClassifier
 from cochlearn.classifiers.folds import deal_folds
 from cochlearn.classifiers.kernels import width_rule
-from cochlearn.classifiers.svm.pairs import _couple, fit_large_pairs, fit_pairs
+from cochlearn.classifiers.svm.pairs import _couple, fit_large_pairs, fit_pairs, fit_stored_pairs
 from cochlearn.classifiers.svm.updates import fit_sigmoid
 
 
@@ -72,15 +72,12 @@ def test_a_large_grid_matches_libsvm():
 
 @pytest.mark.parametrize(("C", "gamma"), [(0.01, 0.1), (64, 0.2), (4, 8)])
 @pytest.mark.parametrize("sizes", [(1500, 700), (1200, 30, 1)])
-def test_training_in_blocks_gives_the_machine_of_svc(sizes, C, gamma):
+def test_both_solvers_give_the_machine_of_svc(sizes, C, gamma):
     X, y = make_blobs(list(sizes), 3, center_box=(-1, 1), random_state=0)
-    ours, theirs = (
-        weights @ rbf_kernel(X[support], X, gamma=gamma) + intercepts[:, None]
-        for support, weights, intercepts in (
-            fit(X, y, C=C, gamma=gamma) for fit in (fit_large_pairs, fit_pairs)
-        )
-    )
-    np.testing.assert_allclose(ours, theirs, atol=0.02)
+    K = rbf_kernel(X, gamma=gamma)
+    fits = fit_pairs(X, y, C, gamma), fit_large_pairs(X, y, C, gamma), fit_stored_pairs(K, y, C)
+    theirs, *ours = (weights @ K[support] + intercepts[:, None] for support, weights, intercepts in fits)
+    np.testing.assert_allclose(ours, [theirs, theirs], atol=0.02)
 
 
 def test_sigmoid_matches_a_general_optimiser():

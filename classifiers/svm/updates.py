@@ -7,17 +7,22 @@ import math
 
 import numpy as np
 
-from ...runtime.compiled import pasted
+from ...runtime.compiled import kernel, pasted
 from ...runtime.types import Codes, Floats, Singles
 from ..compiled import entry, inner
 
 TOLERANCE = 1e-3  # on the optimality gap, as in LIBSVM
 _MOST_STEPS = 1000  # for each row
-_WHOLE_ROWS = 250  # a smaller problem is solved whole;
+_WHOLE_ROWS = 1_000  # a smaller problem is solved whole;
 _ROWS_A_STEP = 32  # a larger one takes a step on all rows for each so many,
 _SHRUNK_STEPS = 2  # and then so many steps for each unsettled row on those alone
 _POSITION = 0xFFFF
 _FLATTEST, _STEEPEST = 1e-3, 10.0  # the limits of the sigmoid's slope
+
+
+def untrained_dual(bounds: Floats) -> Floats:
+    """The dual at beta = 0. `bounds` is C for each row, with the sign of its class."""
+    return np.array([np.zeros(len(bounds)), np.sign(bounds), np.minimum(bounds, 0), np.maximum(bounds, 0)])
 
 
 @inner
@@ -136,7 +141,7 @@ def solve_duals(K: Singles, duals: Floats, tolerance: float, spare: Singles) -> 
                 _expand(K, dual, active[:m], part[0])
 
 
-@entry
+@kernel
 def find_intercepts(duals: Floats, intercepts: Floats) -> None:
     """Fill in the intercept of each solved dual."""
     for machine in range(len(duals)):
@@ -149,6 +154,17 @@ def find_intercepts(duals: Floats, intercepts: Floats) -> None:
             intercepts[machine] = -1.0 if math.isinf(top) else 1.0
         else:
             intercepts[machine] = total / free if free else (top + bottom) / 2
+
+
+@entry
+def decide(K: Singles, duals: Floats, intercepts: Floats, machines: Codes, decisions: Floats) -> None:
+    """Fill in the decision for each row of K, by its own one of the `machines`."""
+    for j in range(len(K)):
+        machine = machines[j]
+        total = intercepts[machine]
+        for k in range(len(K)):
+            total += duals[machine, 0, k] * K[j, k]
+        decisions[j] = total
 
 
 @entry

@@ -48,7 +48,8 @@ class SVMClassifier(LogitClassifier):
     C_, gamma_ : float
         The chosen point.
     cv_log_loss_ : ndarray of shape (gammas, Cs)
-        The pairs' mean held-out log loss over the grid, both axes rising.
+        The pairs' mean held-out log loss over the grid, both axes rising. With two classes and 1,000 rows
+        or more, it is infinite at the high values of C that were not tried, since lower ones overfitted.
     vector_indices_ : ndarray of shape (vectors,)
         The training rows that are support vectors.
     support_vectors_ : ndarray of shape (vectors, features)

@@ -24,6 +24,10 @@ _LARGE = 1_000  # rows of a pair of classes
 # On the optimality gap of a large problem. It moves a held-out log loss by about 0.0002, far less than
 # dealing the folds again would, and saves most of the steps at a high C.
 _SEARCH_TOLERANCE = 0.05
+# A kernel overfits once its loss has risen by the first factor, and is behind the best by the second.
+# Higher values of C would then take most of the search's time.
+_RISEN, _BEHIND = 1.004, 1.02
+_STEADY = 200  # rows in the rarer class; with fewer, a loss can rise so by chance
 
 
 def _pairs(classes: int) -> list[tuple[int, int]]:
@@ -35,21 +39,22 @@ def _balanced(codes: Codes) -> Floats:
     return len(codes) / (codes.max() + 1) / np.bincount(codes)
 
 
-def _held_out_decisions(
-    kernels: Iterable[Singles], costs: Floats, folds: Codes, Cs: Floats
-) -> Iterator[Floats]:
-    """For each kernel and then each of the rising `Cs`, every row's decision by a machine without its fold.
+def _search_pair(kernels: Iterable[Singles], costs: Floats, folds: Codes, Cs: Floats, stops: bool) -> Floats:
+    """For each kernel and each of the rising `Cs`, the slope, offset and loss of the held-out sigmoid.
 
     `costs` multiplies C for each row, and has the sign of its class. A row is held out by bounds of zero, so
     all folds work on the one matrix, and its decision is in the error that the solver keeps.
+    If it `stops`, a large pair leaves a kernel once that overfits, and the rest of its losses are infinite.
     """
     numbers, fold = np.unique(folds, return_inverse=True)
     y, rows, bounds = np.sign(costs), np.arange(len(costs)), Cs[0] * costs * (folds != numbers[:, None])
     start = np.stack([0 * bounds, y + 0 * bounds, np.minimum(bounds, 0), np.maximum(bounds, 0)], axis=1)
     intercepts, spare = np.empty(len(numbers)), np.empty(len(y) ** 2 // 4, np.float32)
     large, growths = len(y) >= _LARGE, (Cs / np.append(Cs[0], Cs[:-1])).tolist()
+    results, least = [], np.inf
     for K in kernels:
-        duals = start.copy()
+        duals, fits = start.copy(), np.full((len(Cs), 3), np.inf)
+        results.append(fits)
         if large:
             duals[:, 1] -= duals[:, 0].astype(np.float32) @ K
         for c, growth in enumerate(growths):
@@ -62,7 +67,11 @@ def _held_out_decisions(
             decisions = y - duals[fold, 1, rows] + intercepts[fold]
             if not large:  # Points of the grid can tie but for rounding. These sums keep 0.1.0's winner.
                 decide(K, duals, intercepts, fold, decisions)
-            yield decisions
+            fits[c] = fit = fit_sigmoid(decisions, y)
+            least = min(least, fit[2])
+            if stops and large and fit[2] > max(_RISEN * fits[:, 2].min(), _BEHIND * least):
+                break
+    return np.array(results)
 
 
 def _kernels(exponents: Singles, gammas: Floats) -> Iterator[Singles]:
@@ -90,12 +99,12 @@ def search(
     costs = _balanced(all_codes)
     pairs = _pairs(len(costs))
     results, cases = np.empty((len(gammas), len(Cs), len(pairs), 3)), 0
+    stops = len(pairs) == 1 and bool(np.bincount(codes).min() >= _STEADY)
     for pair, (a, b) in enumerate(pairs):
         rows = np.flatnonzero((codes == a) | (codes == b))
         signs, cases = np.where(codes[rows] == b, 1.0, -1.0), cases + len(rows)
         kernels = _kernels(exponents(rows), gammas)
-        decisions = _held_out_decisions(kernels, signs * costs[codes[rows]], folds[rows], Cs)
-        results[:, :, pair] = np.reshape([fit_sigmoid(row, signs) for row in decisions], (-1, len(Cs), 3))
+        results[:, :, pair] = _search_pair(kernels, signs * costs[codes[rows]], folds[rows], Cs, stops)
     return results[..., 2].sum(axis=2) / cases, results[..., :2]
 
 

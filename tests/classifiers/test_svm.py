@@ -64,10 +64,15 @@ def test_a_large_grid_matches_libsvm():
     X, y = make_classification(1100, 4, n_informative=3, n_redundant=0, flip_y=0.2, random_state=0)
     model = SVMClassifier(Cs=(1, 16, 256), gamma_factors=(0.25, 4)).fit(X, y)
     folds = PredefinedSplit(deal_folds(y, 5, np.random.RandomState(0).permutation(len(y))))
+    expected = np.empty((2, 3))
     for g, c in np.ndindex(2, 3):
         peer = SVC(C=model.Cs[c], gamma=model.gamma_factors[g] * width_rule(X), class_weight="balanced")
         loss = platt(cross_val_predict(peer, X, y, cv=folds, method="decision_function"), y == 1)[2]
-        assert model.cv_log_loss_[g, c] == pytest.approx(loss / len(y), abs=1e-3)
+        expected[g, c] = loss / len(y)
+    tried = np.isfinite(model.cv_log_loss_)
+    np.testing.assert_allclose(model.cv_log_loss_[tried], expected[tried], atol=1e-3)
+    assert model.cv_log_loss_.argmin() == expected.argmin()
+    assert tried.sum() == 5  # the narrow kernel overfits before the highest C
 
 
 @pytest.mark.parametrize(("C", "gamma"), [(0.01, 0.1), (64, 0.2), (4, 8)])

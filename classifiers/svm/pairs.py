@@ -25,7 +25,7 @@ _LARGE = 1_000  # rows of a pair of classes
 # dealing the folds again would, and saves most of the steps at a high C.
 _SEARCH_TOLERANCE = 0.05
 # A kernel overfits once its loss has risen by the first factor, and is behind the best by the second.
-# Higher values of C would then take most of the search's time.
+# Higher values of C would then be the slowest points of the search.
 _RISEN, _BEHIND = 1.004, 1.02
 _STEADY = 200  # rows in the rarer class; with fewer, a loss can rise so by chance
 

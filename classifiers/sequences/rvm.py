@@ -18,7 +18,7 @@ _COPIED = 10_000  # the most tokens that get a copy
 _REAL = 0.7  # a copy is no new evidence: it takes the rest of its token's weight
 _GAMMA = 0.25  # a few vectors need a wider kernel than the many that the terms were weighed with
 _ROWS_A_VECTOR, _VECTORS_A_CLASS, _MOST_VECTORS = 4, 60, 300
-_FOLDS = 5
+_FOLDS, _FEW_ROWS = 5, 500  # fewer rows get twice the folds, so that each fit is more like the whole
 
 
 @dataclass(eq=False, repr=False)
@@ -91,7 +91,7 @@ class WarpingRVM(WarpingMachine):
         counts = np.eye(classes)[codes[origins]]
         counts[copied] *= _REAL
         counts[len(X) :] *= 1 - _REAL
-        folds = inner_folds(codes, groups, _FOLDS, random)
+        folds = inner_folds(codes, groups, _FOLDS * (2 if len(X) < _FEW_ROWS else 1), random)
         weights, intercepts = fit_calibrated(phi, vectors, counts, codes, folds[origins])
         self.dual_coef_ = np.diff(weights, axis=0) if classes == 2 else weights
         self.intercept_ = np.diff(intercepts) if classes == 2 else intercepts

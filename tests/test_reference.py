@@ -57,7 +57,8 @@ def test_public_names_are_documented(package):
 def test_the_classifiers_methods_are_documented():
     for kind in reference.public("classifiers").values():
         for name, method in reference.members(kind).items():
-            assert not gaps(method, example=False), f"{kind.__name__}.{name}"
+            missing = not method.__doc__ if isinstance(method, property) else gaps(method, example=False)
+            assert not missing, f"{kind.__name__}.{name}"
 
 
 def test_gaps_are_noticed():

@@ -45,6 +45,7 @@ class Part:
 
     @property
     def columns(self) -> slice:
+        """Where it lies in a row."""
         return slice(self.start, self.start + self.tracks * self.frames)
 
 

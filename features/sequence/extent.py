@@ -33,7 +33,7 @@ def extent(power: Singles, levels: Singles) -> tuple[Floats, Floats]:
     That presence is 1 in the core and its short gaps, up to a half in weak consonants beside it, and 0 in
     the silence around. Both move smoothly with the signal.
     """
-    smooth = np.convolve(power, _SMOOTHING)[2:-2]
+    smooth = np.convolve(power.astype(float), _SMOOTHING)[2:-2]
     near = np.minimum(1.5 * np.maximum(*_trails(_above(smooth, _LOUD, 3), _TO_LOUD)), 1)
     core = np.maximum(_above(smooth, _CORE, 3) * near, 1e-12)
     filled = np.minimum(*_trails(core, _GAP))

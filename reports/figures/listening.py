@@ -96,7 +96,7 @@ def agreement_figure(
         axes.plot(x, y, "o", ms=3.5, mew=0, alpha=0.8)
         top = 1.15 * max(np.nanmax(x), np.nanmax(y), 1)
         placed: list[tuple[float, float]] = []
-        for cell in np.argsort(-np.nan_to_num(x + y))[:8].tolist():
+        for cell in map(int, np.argsort(-np.nan_to_num(x + y))[:8]):
             if all(abs(x[cell] - a) > 0.22 * top or abs(y[cell] - b) > 0.05 * top for a, b in placed):
                 text = f"{printable(classes[said[cell]], 10)} as {printable(classes[taken[cell]], 10)}"
                 axes.annotate(text, (x[cell], y[cell]), xytext=(4, 2), textcoords="offset points", fontsize=7)

@@ -84,6 +84,8 @@ class Measurer:
 
     def warm_up(self) -> None:
         """Load the kernels for whole clips and for tokens in context."""
-        self(Clip(np.zeros(160, np.float32), 16000), [(0, 0.01), (0, 0.005)], list(self.sets))
-        n = np.arange(3200)  # and those that tell a beep from a vowel
-        survey(Sound.of(np.r_[4 * np.sin(n / 2), 0 * n, (n % 100 / 50 - 1) * np.hanning(len(n))], 16000))
+        n = np.arange(3200)
+        vowel = (n % 100 / 50 - 1) * np.hanning(len(n))
+        humming = np.r_[0.03 * np.sin(n / 30), vowel].astype(np.float32)  # and the one that looks for hum
+        self(Clip(humming, 16000), [(0, 0.4), (0.2, 0.3)], list(self.sets))
+        survey(Sound.of(np.r_[4 * np.sin(n / 2), 0 * n, vowel], 16000))  # and those that tell a beep

@@ -148,6 +148,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(run, tokens, expe
             assert run.finish() == 0, run.stderr
             assert run.wrote(expected)
             few = pd.read_csv(tokens)[:60].assign(path=lambda t: str(tokens.parent) + "/" + t["path"])
+            few = few.assign(start=few.index * 0.15, end=few.index * 0.15 + 0.3)  # so that none is a copy
             here, there = (compare(few, "label", features="energy", scheduler=s) for s in (None, address))
             pd.testing.assert_frame_equal(here.predictions, there.predictions, check_exact=True)
         finally:

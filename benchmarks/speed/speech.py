@@ -37,6 +37,8 @@ def write_corpus(
     starts = np.arange(0, seconds - 0.299, every).round(3)
     phones = [Interval(t + k / 10, t + (k + 1) / 10, "a") for t in starts.tolist() for k in range(3)]
     material = np.tile(_material(data, fs), 2) if files > 1 else speech(data, seconds, fs)
+    # A token of digital silence would be refused, so the pauses get a room's noise, 60 dB under full scale.
+    material = material + np.resize(np.random.default_rng(0).normal(0, 1e-3, fs).astype("f"), len(material))
     for n in range(files):
         first = n * round(seconds * fs) % (len(material) // 2)
         soundfile.write(folder / f"{n}.wav", material[first : first + round(seconds * fs)], fs)

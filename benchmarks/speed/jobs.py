@@ -45,7 +45,9 @@ def _first_extraction(table: Path, folder: Path, *options: object, runs: int = 3
 def _extraction(data: Path | None, folder: Path, full: bool) -> Iterator[Row]:
     table = data / "speech" / "digits.csv" if data else write_corpus(folder / "clips", None, 1200, 0.4, 8000)
     about, output = "digits.csv" if data else "1,200 clips", folder / "out.csv"
-    script = {"librosa MFCC": process("-P", scripts.__file__, "librosa MFCC", table, output, runs=7)}
+    script = {
+        "librosa MFCC": process("-P", scripts.__file__, "librosa MFCC", table, folder / "peer.csv", runs=7)
+    }
     yield _row("extract", about, _first_extraction(table, folder, runs=7), script)
     with _empty("COCHLEARN_CACHE", folder):
         yield _row("extract again, cached", about, command("extract", table, "-o", output, runs=4), script)

@@ -34,7 +34,9 @@ def _rows(table: Path, about: str) -> Iterator[Row]:
     for name, (transformer, peer) in _SETS.items():
         if peer not in called:
             called[peer] = cpu_seconds(partial(scripts.run, peer, table), 0.3)
-            scripted[peer] = process("-P", scripts.__file__, peer, table, output, runs=2).cpu
+            scripted[peer] = process(
+                "-P", scripts.__file__, peer, table, table.with_name("peer.csv"), runs=2
+            ).cpu
         jobs = {
             "function": partial(extract_features, table, name, jobs=1, cache=False),
             "transformer": partial(transformer.fit(tokens[:1]).transform, tokens),

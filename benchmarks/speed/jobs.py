@@ -81,6 +81,11 @@ def _long_recordings(data: Path | None, folder: Path, full: bool) -> Iterator[Ro
         shutil.rmtree(table.parent)
 
 
+def _study(name: str, folder: Path) -> Usage:
+    with _empty("COCHLEARN_CACHE", folder):
+        return command("reproduce", name, "-o", folder / name)
+
+
 def rows(data: Path | None, full: bool) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -92,7 +97,4 @@ def rows(data: Path | None, full: bool) -> Iterator[Row]:
                 "reproduce prefix, first run", "synthetic", command("reproduce", "prefix", "-o", folder / "p")
             )
         for study in ("prefix", "syntax", "social", "tipping") if full else ():
-            with _empty("COCHLEARN_CACHE", folder):
-                yield _row(
-                    f"reproduce {study}", "default data", command("reproduce", study, "-o", folder / study)
-                )
+            yield _row(f"reproduce {study}", "default data", min(_study(study, folder) for _ in range(2)))

@@ -86,9 +86,14 @@ def _local(function: Callable[..., object], workers: int, processes: bool) -> It
         pool.shutdown(wait=True)
 
 
+def _is_no_cancellation(record: Any) -> bool:
+    return not (record.exc_info and type(record.exc_info[1]).__name__ == "CancelledError")
+
+
 @contextmanager
 def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Submit, int]]:
     import asyncio
+    import logging
 
     try:
         from distributed import Client, KilledWorker
@@ -100,6 +105,8 @@ def _cluster(function: Callable[..., object], address: str) -> Iterator[tuple[Su
         client: Any = Client(address, timeout=10, set_as_default=False)
     except OSError as error:
         raise ValueError(f"{address}: no Dask scheduler answers at this address") from error
+    # A client whose scheduler has gone may log a traceback as it closes, even after this block has ended.
+    logging.getLogger("distributed.client").addFilter(_is_no_cancellation)
     with client:
         pool = client.get_executor(pure=False)
         workers = max(sum(client.nthreads().values()), 256)  # more may join later

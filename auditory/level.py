@@ -8,9 +8,12 @@ import numpy as np
 from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL
-from .intrusions import HOP, HOPS, Hops, Powers, find_intrusions
+from .impacts import may_have_impact
+from .intrusions import find_intrusions, without
 from .sound import BLOCK, Sound
+from .tones import tone_places
 from .validation import NOT_FINITE, within
+from .windows import HOP, HOPS, TOWERING, WINDOW, Intrusion
 
 GRID = 1280
 """A common multiple of the analysis frames of 5, 10 and 16 ms, in samples."""
@@ -62,21 +65,22 @@ def _tally(x: Singles, tally: Floats, slow: Singles, fast: Singles) -> None:
 @kernel
 def _active_power(tally: Floats) -> float:
     """The mean power of the windows, weighted by how active each is against that same mean."""
-    used = np.empty((len(tally), 2))
+    counts, powers, shares = np.empty(len(tally)), np.empty(len(tally)), np.empty(len(tally))
     bins, total, level = 0, 0.0, 0.0
     for index in range(len(tally)):
         count, power = tally[index, 0], tally[index, 1]
         if power != 0:
-            used[bins, 0], used[bins, 1] = count, power / count
+            counts[bins], powers[bins] = count, power / count
             bins, total, level = bins + 1, total + power, level + power * power / count
     if not bins:
         return 0.0
     level /= total  # start from the loud end, where pauses have no say
     for _ in range(16):
+        for index in range(bins):  # apart from the sums, so that the divisions are vectorised
+            shares[index] = counts[index] / (1 + (_MARGIN * level / powers[index]) ** 2)
         weights = total = 0.0
         for index in range(bins):
-            weight = used[index, 0] / (1 + (_MARGIN * level / used[index, 1]) ** 2)
-            weights, total = weights + weight, total + weight * used[index, 1]
+            weights, total = weights + shares[index], total + shares[index] * powers[index]
         level = total / weights
     return level
 
@@ -94,10 +98,15 @@ class Survey(NamedTuple):
     """
     intrusions: tuple[tuple[int, int], ...] = ()
     """The first and last sample of each beep, clap or knock that would have set the level."""
+    over_speech: tuple[tuple[int, int], ...] = ()
+    """Those of them under which speech could be measured."""
 
 
-def _stretches(hops: Hops) -> tuple[tuple[int, int], ...]:
-    """The samples that only these windows hold, and half a window more on each side."""
+def _stretches(intrusions: list[Intrusion], count: int) -> tuple[tuple[int, int], ...]:
+    """The samples that only their windows hold, and half a window more on each side."""
+    hops = np.zeros(count, np.bool_)
+    for each in intrusions:
+        hops[each.hops] = True
     edges = np.flatnonzero(np.diff(hops, prepend=False, append=False)).reshape(-1, 2).tolist()
     return tuple(((first - HOPS // 2) * HOP, (last - HOPS // 2) * HOP) for first, last in edges)
 
@@ -110,28 +119,30 @@ def _highest(sound: Sound) -> int:
 
 def survey(sound: Sound) -> Survey:
     """Measure a sound before the ear hears it."""
-    tally, window = np.zeros((4096, 2)), HOP * HOPS
-    count = (sound.samples + window) // HOP
-    powers = Powers(np.zeros(count, np.float32), np.zeros(count, np.float32))
-    highest, place = 0.0, 0
-    for index, block in enumerate(sound.blocks(0, sound.samples + window, overlap=window - HOP)):
+    tally, count = np.zeros((4096, 2)), (sound.samples + WINDOW) // HOP
+    slow, fast = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    highest, place, tones, struck = 0.0, 0, {}, False
+    for index, block in enumerate(sound.blocks(0, sound.samples + WINDOW, overlap=WINDOW - HOP)):
         hop = index * BLOCK // HOP
-        _tally(block, tally, powers.slow[hop:], powers.fast[hop:])
+        _tally(block, tally, slow[hop:], fast[hop:])
+        if hop < count:
+            own = slice(hop, hop + BLOCK // HOP)
+            tones |= tone_places(block, slow[own], hop)
+            struck = struck or may_have_impact(block, slow[own], fast[own])
         if block[top := int(block.argmax())] > highest:
-            highest, place = block[top], index * BLOCK + HOP - window + top
+            highest, place = block[top], index * BLOCK + HOP - WINDOW + top
     power = _active_power(tally)
     if not math.isfinite(power):
         raise ValueError(NOT_FINITE)
-
-    def without(hops: Hops) -> float:
-        return _active_power(_tally_of(powers.slow[~hops]))
-
-    def matter(hops: Hops) -> bool:
-        return not power / _INTRUSIVE < without(hops) < power * _INTRUSIVE
-
-    if (hops := find_intrusions(sound, powers, matter)) is not None and (speech := without(hops)):
-        intrusions = _stretches(hops)
-        return Survey(math.sqrt(speech), -(-_highest(sound.without(intrusions)) % GRID), intrusions)
+    if (tones or struck) and (found := find_intrusions(sound, slow, fast, tones)):
+        left = without(slow, found)
+        speech = _active_power(_tally_of(left))
+        # In a long recording a knock hardly moves the level, but it moves what is measured near it.
+        if slow.max() > TOWERING * left.max() or not power / _INTRUSIVE < speech < power * _INTRUSIVE:
+            stretches = _stretches(found, count)
+            shared = [each.hops.start for each in found if left[each.hops].max() > 0.3 * speech]
+            over = tuple((a, b) for a, b in stretches if any(a <= hop * HOP < b for hop in shared))
+            return Survey(math.sqrt(speech), -(-_highest(sound.without(stretches)) % GRID), stretches, over)
     return Survey(math.sqrt(power), -(-place % GRID))
 
 

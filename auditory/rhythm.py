@@ -20,7 +20,7 @@ def envelope(
     sound: Sound, ear: Ear, n_channels: int, level: float, calibration: float | None, fibre: str = "high"
 ) -> tuple[Singles, float]:
     """An ear's summed envelope of a whole sound, at 1 kHz, and the time of its first value."""
-    rms, origin, _ = survey(sound)
+    rms, origin, *_ = survey(sound)
     gain = presentation_gain(rms, level, calibration)
     stimulus = Stimulus(sound, origin, sound.samples, gain, n_channels, fibre, with_bands=False)
     return ear.hear(stimulus).summed, origin / RATE

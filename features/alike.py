@@ -74,7 +74,8 @@ def narrowed(recording: Readable, settings: FeatureSettings) -> Readable:
 
 def sounding(x: np.ndarray, fs: float) -> tuple[int, int]:
     """The first and last sample of a clip's sound. Silence, a beep or a knock beside it moves neither."""
-    return loud_part(x, fs, survey(Sound.reading(Clip(x, fs))).intrusions)
+    found = survey(Sound.reading(Clip(x, fs)))
+    return loud_part(x, fs, set(found.intrusions) - set(found.over_speech))
 
 
 def loud_part(x: np.ndarray, fs: float, left_out: Iterable[tuple[int, int]] = ()) -> tuple[int, int]:

@@ -134,7 +134,7 @@ def _sections(
     recording: Readable, spans: Floats, settings: FeatureSettings
 ) -> Iterator[tuple[Passage, list[int], Floats]]:
     sound = Sound.reading(recording)
-    rms, origin, intrusions = survey(sound)
+    rms, origin, intrusions, over_speech = survey(sound)
     size = sound.duration / max(np.ceil(sound.duration / SECTION), 1)
     members: dict[tuple[int, int, tuple[tuple[int, int], ...]], list[int]] = {}
     for index, (start, end) in enumerate(spans.tolist()):
@@ -149,7 +149,9 @@ def _sections(
         if end - start <= sound.duration - _WHOLE:
             held = tuple((a, b) for a, b in intrusions if a < end * RATE and start * RATE < b)
         else:
-            held = tuple((a, b) for a, b in intrusions if _adjoins_speech(sound, a, b, rms))
+            held = tuple(
+                (a, b) for a, b in intrusions if (a, b) in over_speech or _adjoins_speech(sound, a, b, rms)
+            )
         members.setdefault((first, last, held), []).append(index)
     for (first, last, held), indices in members.items():
         heard = sound.without([each for each in intrusions if each not in held])

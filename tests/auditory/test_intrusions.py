@@ -67,6 +67,49 @@ def test_an_intrusion_does_not_set_the_level(kind):
             assert decibels(mixed + 1e-3 * NOISE[: len(mixed)]) == pytest.approx(decibels(x), abs=1.5)
 
 
+@pytest.mark.parametrize("kind", ["chime", "rap", "pip", "beep", "buzz", "soft beep", "clap", "knock"])
+@pytest.mark.parametrize("syllables", [1, 6])
+def test_nor_does_one_that_lies_on_the_speech(kind, syllables):
+    # A single word loses the harmonic that a chime's line lies on, and a rap that is hardly louder stays.
+    allowed = 3 if syllables == 1 and kind in ("chime", "rap") else 1.5
+    x = np.r_[GAP, speech(syllables=syllables), GAP, GAP]
+    x += 1e-3 * NOISE[: len(x)]
+    for gain in 3, 10:
+        mixed = x.copy()
+        mixed[len(GAP) + 2400 :][: len(INTRUSIONS[kind])] += gain * INTRUSIONS[kind]
+        assert decibels(mixed) == pytest.approx(decibels(x), abs=allowed)
+
+
+@pytest.mark.parametrize("kind", ["beep", "chime", "clap", "knock"])
+def test_nor_does_one_beside_whispers(kind):
+    breath = lfilter([1], [1, -1.6, 0.9], NOISE[:19200]) * np.sin(np.pi * times(1.2) / 0.3) ** 2 / 10
+    mixed = np.r_[GAP, 10 * INTRUSIONS[kind], GAP, breath, GAP]
+    assert decibels(mixed + 1e-3 * NOISE[: len(mixed)]) == pytest.approx(decibels(breath), abs=1.5)
+
+
+def test_every_beep_of_a_long_recording_is_found():
+    x = np.tile(np.r_[GAP, 5 * INTRUSIONS["soft beep"], GAP, speech(), GAP[:333]], 12)
+    found = level.survey(Sound.of(x + 1e-3 * np.resize(NOISE, len(x)), FS))
+    assert len(found.intrusions) == 12
+    assert 20 * np.log10(found.rms) == pytest.approx(decibels(speech()), abs=0.3)
+
+
+def test_a_steady_or_a_loud_vowel_is_no_intrusion():
+    steady, loud = speech(130, 1, glide=0), 20 * speech(210, 1)
+    for x in np.r_[2 * steady, speech()], np.r_[speech(), GAP, loud], np.r_[GAP, vowel(220), GAP]:
+        assert not level.survey(Sound.of(x + 1e-3 * NOISE[: len(x)], FS)).intrusions
+
+
+def test_a_word_under_a_long_beep_is_kept():
+    x = np.r_[GAP, GAP, speech(syllables=1), GAP, GAP] / 40
+    x[len(GAP) + 3200 :][:FS] += 0.1 * np.sin(2 * np.pi * 2000 * times(1))
+    passage = next(passages(Clip(x, FS), np.array([[0, len(x) / FS]]), FeatureSettings()))[0]
+    assert 20 * np.log10(40 * passage.rms) == pytest.approx(decibels(speech(syllables=1)), abs=1.5)
+    np.testing.assert_allclose(passage.sound.read(0, len(x)), x, atol=1e-6)
+    first, last = sounding(x, FS)
+    assert first < FS < FS + 4800 < last
+
+
 def test_a_beep_with_no_speech_is_the_sound():
     x = np.r_[GAP, INTRUSIONS["beep"], GAP]
     assert decibels(x + 1e-3 * NOISE[: len(x)]) == pytest.approx(-3, abs=0.3)
@@ -79,7 +122,7 @@ def test_real_speech_keeps_its_level_with_and_without_them(data, monkeypatch):
     for kind in "beep", "clap", "knock":
         mixed = [decibels(np.r_[GAP, 10 * INTRUSIONS[kind], GAP, x]) for x in clips]
         np.testing.assert_allclose(mixed, levels, atol=1.5)
-    monkeypatch.setattr(level, "find_intrusions", lambda *_: None)
+    monkeypatch.setattr(level, "find_intrusions", lambda *_: [])
     assert [decibels(x) for x in clips] == levels
 
 

@@ -28,7 +28,7 @@ _SIZE = 1024  # samples that are listened to
 _TAPER = np.hanning(_SIZE).astype(np.float32)
 _BINS = 2048
 _SHORTEST, _LONGEST = RATE // 500, RATE // 60  # a voice's periods, in samples
-_SMOOTH = np.full(65, 1 / 65)  # over 500 Hz
+_SMOOTH = np.full(65, 1 / 65, np.float32)  # over 500 Hz
 _NO_HARMONICS, _HARMONICS = 0.025, 0.05  # the strength of their row in a knock, and in most vowels at least
 _THUD = (2 * np.pi * 150 / RATE) ** 2  # the power of the slope of a sinusoid at 150 Hz, over its own
 _LEAST = 0.003  # no share of a peak counts as smaller
@@ -65,8 +65,8 @@ def _harmonics(sound: Sound, hop: int) -> float:
     """The strength of a row of harmonics."""
     x = around(sound, hop, _SIZE)
     spectrum = np.abs(np.fft.rfft((x - x.mean()) * _TAPER, _BINS)) ** 2 + 1e-30
-    level = spectrum / (np.convolve(spectrum, _SMOOTH, "same") + 1e-4 * spectrum.max())
-    peaks = np.sqrt(level[: 3000 * _BINS // RATE])
+    low = spectrum[: 3000 * _BINS // RATE]
+    peaks = np.sqrt(low / (np.convolve(low, _SMOOTH, "same") + 1e-4 * spectrum.max()))
     return float(np.fft.irfft(peaks - np.convolve(peaks, _SMOOTH, "same"), _BINS)[_SHORTEST:_LONGEST].max())
 
 
@@ -127,7 +127,7 @@ def may_have_impact(x: Singles, slow: Singles, fast: Singles) -> bool:
         return False
     top, before, after, attack = _shape(x, peak * HOP, fast, peak)
     periodic, low = _listen(x, peak * HOP - lead)
-    if _doubt(before, after, attack, _NO_HARMONICS, periodic) < MOST_DOUBT:
+    if _doubt(before, after, attack, 1.4 * _NO_HARMONICS, periodic) < MOST_DOUBT:
         return True
     if attack < 0.08 and _interrupts(fast, top) and _listen(x, (top - 12) * HOP - lead)[0]:
         return True

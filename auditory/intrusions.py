@@ -57,8 +57,8 @@ def _tones(sound: Sound, slow: Singles, places: dict[int, bool]) -> list[Intrusi
 
 def _peaks(sound: Sound, power: Singles, fast: Singles, places: dict[int, bool]) -> Iterator[Intrusion]:
     """The highest peaks of a power, down to the first vowel. Each is taken out of the power."""
-    doubtful, faintest = 0, _FAINTEST * power.max()
-    while doubtful < _PATIENCE and power[peak := int(power.argmax())] > faintest:
+    doubtful, high, least = 0, power.max(), 0.25  # what may be a vowel needs a rap of its height to clear it
+    while doubtful < _PATIENCE and power[peak := int(power.argmax())] > least * high:
         each = impact(sound, power, fast, peak)
         near = [hop for hop in places if abs(hop - peak) < _NEAR and 10 * power[hop] > power[peak]]
         if near and (each is None or each.doubt > UNSTEADY):
@@ -67,6 +67,7 @@ def _peaks(sound: Sound, power: Singles, fast: Singles, places: dict[int, bool])
         if each is None:
             return
         yield each
+        least = least if np.isinf(each.doubt) else _FAINTEST
         power[each.hops], doubtful = 0, doubtful + 1 if each.doubt > MOST_DOUBT else 0
 
 
@@ -92,8 +93,9 @@ def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: lis
     if np.any(np.isinf(doubts) | (heights <= np.minimum(doubts, _APART))):
         return False
     apart = _apart(slow, left)
-    background = apart[apart > 1e-9 * slow.max()]  # digital silence is no background
-    if len(background) and np.mean(10 * background < top) < 0.1:
+    inner = apart[HOPS:-HOPS]
+    background = inner[inner > 1e-9 * slow.max()]  # neither the ends nor digital silence are the background
+    if len(background) and np.mean(20 * background < top) < 0.1:
         return False
     loud = np.flatnonzero(10 * apart > top)
     vowels = np.sort(loud[apart[loud].argsort()[len(loud) // 3 :]])

@@ -17,6 +17,7 @@ FEW = 0.02
 
 _ALIKE = 0.8  # a band that is this share of another is not told from it
 _FULL = 0.71  # an ordinary recording has at least this share of the band that its rate allows
+_UNCUT, _SOME = 0.9, 0.1  # a cut under this share of it counts too, if this share of the tokens have one
 _BASS = 10.0  # dB by which narrow recordings lack the others' bass, if they were high-passed as well
 _TELEPHONE_LOW = 350.0
 _WHOLE = 0.001  # seconds around a token that is its whole recording
@@ -73,10 +74,10 @@ def _rates(survey: pd.DataFrame, raw: bool) -> pd.Series:
     return survey["rate"] if raw else survey["rate"].clip(upper=RATE)
 
 
-def _edges(survey: pd.DataFrame, raw: bool) -> pd.Series:
+def _edges(survey: pd.DataFrame, raw: bool, full: float = _FULL) -> pd.Series:
     """Each recording's band, as far as the features reach."""
     limit = _rates(survey, raw) / 2
-    return survey["edge"].where(survey["edge"] < _FULL * limit, limit)
+    return survey["edge"].where(survey["edge"] < full * limit, limit)
 
 
 def _share_band(hearing: Hearing, survey: pd.DataFrame, raw: bool, portable: bool) -> None:
@@ -88,13 +89,15 @@ def _share_band(hearing: Hearing, survey: pd.DataFrame, raw: bool, portable: boo
         hearing.refuse(edges == edge, reason + f"--band {FLAT * edge // 100 * 100:.0f} keeps it")
     if (survey := hearing.kept(survey)).empty:
         return
-    edges = edges[survey.index]
+    edges, cut = edges[survey.index], _edges(survey, raw, _UNCUT) < _rates(survey, raw) / 2
+    if partly_cut := _SOME < cut.mean() < 1 - FEW:
+        edges = _edges(survey, raw, _UNCUT)
     # All that is above the ear's rate passes one and the same resampler, which 16 kHz does not.
     rates = survey["rate"] if raw else survey["rate"].clip(upper=RATE + 1)
     low, usual = _quantile(edges, FEW), float(rates.mode().iloc[0])
     edge = _quantile(edges[edges <= low / _ALIKE], 0.25)
     filtered, richer = edge < _FULL * usual / 2, edges > low / _ALIKE
-    mixed = (rates != usual).mean() > FEW or richer.mean() > (0 if filtered else FEW)
+    mixed = partly_cut or (rates != usual).mean() > FEW or richer.mean() > (0 if filtered else FEW)
     band = FLAT * edge // 100 * 100
     if (mixed or (filtered and portable)) and band < (asked or np.inf):
         some = "The recordings differ in band or sample rate, and some" if mixed else "The recordings"

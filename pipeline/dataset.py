@@ -211,18 +211,23 @@ class Dataset:
             data = data.without(data.values[f"{CUES}.{cue}"].isna(), reason)
         return data.without(data.values[list(cues)].isna().all(axis=1), "it has no value for any cue")
 
-    def with_features(self, recipe: Recipe, run: Run, *, portable: bool = False) -> tuple["Dataset", Recipe]:
+    def with_features(
+        self, recipe: Recipe, run: Run, label: str | None = None, *, portable: bool = False
+    ) -> tuple["Dataset", Recipe]:
         """Measure all the tokens under the conditions that they share. The recipe comes back filled in.
 
-        It is `portable` if it must suit other recordings too, as a model's must.
+        It is `portable` if it must suit other recordings too, as a model's must. The classes of `label`
+        must not differ in how they were recorded.
         """
-        return self._heard(recipe, run, partial(shared_conditions, portable=portable))
+        return self._heard(recipe, run, partial(shared_conditions, portable=portable), label)
 
     def with_features_for(self, needs: Needs, recipe: Recipe, run: Run) -> "Dataset":
         """Measure the tokens that have what a model needs, under its conditions."""
         return self._heard(recipe, run, partial(model_conditions, needs=needs))[0]
 
-    def _heard(self, recipe: Recipe, run: Run, decide: Callable[..., Hearing]) -> tuple["Dataset", Recipe]:
+    def _heard(
+        self, recipe: Recipe, run: Run, decide: Callable[..., Hearing], label: str | None = None
+    ) -> tuple["Dataset", Recipe]:
         sets = [each for each in recipe.sets.values() if not each.read]
         if not sets or "path" not in self.tokens:
             return self._measured(recipe, run)
@@ -234,9 +239,24 @@ class Dataset:
         data = replace(self.except_for(hearing.reasons), needs=hearing.needs).noting(*hearing.notes)
         if lacking := len(self.tokens) - len(data.tokens):
             data = data.noting(f"Left out {counted(lacking, 'token')} for lack of band or context.")
+        if label:
+            data = data._unconfounded(label, survey, replace(recipe, settings=hearing.settings))
         if self.extraction and hearing.settings != settings:
             data = data._to_measure_again(recipe, hearing.settings, run)
         return data._measured(replace(recipe, settings=hearing.settings), run)
+
+    def _unconfounded(self, label: str, survey: pd.DataFrame, recipe: Recipe) -> "Dataset":
+        from .confounds import find_confound
+
+        groups = [self.values[name] for name in [recipe.speaker] if name] + [self.tokens["path"]]
+        confound = find_confound(survey, self.values[label], groups, recipe.settings or FeatureSettings())
+        if confound is None:
+            return self
+        what, remedy = confound
+        if recipe.keep_confound:
+            return self.noting(f"A result may come from the equipment alone: {what}.")
+        ways = filter(None, [remedy, "give --keep-confound to go on regardless"])
+        raise ValueError(f"{self.name}: {what}, and a classifier could use that; {', or '.join(ways)}")
 
     def _to_measure_again(self, recipe: Recipe, wanted: FeatureSettings, run: Run) -> "Dataset":
         """Forget the features that were extracted beforehand, unless the user has changed them since."""

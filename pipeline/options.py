@@ -60,6 +60,9 @@ class FeatureOptions:
     keep_extremes: bool = option(
         False, "Use cues that lie orders of magnitude from the rest.", bool, "--keep-extremes"
     )
+    keep_confound: bool = option(
+        False, "Go on although the classes differ in microphone or filter.", bool, "--keep-confound"
+    )
     normalise: str | None = option(
         None,
         "Turn features into z-scores within each value of this column, without labels.",

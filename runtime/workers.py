@@ -87,7 +87,11 @@ def _local(function: Callable[..., object], workers: int, processes: bool) -> It
 
 
 def _is_no_cancellation(record: Any) -> bool:
-    return not (record.exc_info and type(record.exc_info[1]).__name__ == "CancelledError")
+    import asyncio
+
+    return not (
+        record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError | futures.CancelledError)
+    )
 
 
 @contextmanager

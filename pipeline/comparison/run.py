@@ -172,7 +172,7 @@ def compare(
     data = plan.trainable(replace(data, inputs=[*data.inputs, *plan.inputs]).with_groups(design.hold_out))
     if recipe.sets:
         make_splits(data, design, keep_going=run.keep_going)  # refuse a hopeless design before the slow step
-    data, recipe = data.with_features(recipe, run)
+    data, recipe = data.with_features(recipe, run, label)
     data, splits = make_splits(data, design, keep_going=run.keep_going)
     trials = Trials(data.values, token_codes(data), design, splits)
     failures: list[tuple[str, str, str]] = []

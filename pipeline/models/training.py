@@ -54,7 +54,7 @@ def train(
     features = "+".join(listed(",".join(recipe.features).split("+")))
     (chosen,) = find_classifiers([classifier], recipe).values()
     data = data.labelled(label, recipe, complete=not chosen.listener)
-    data, recipe = data.with_features(replace(recipe, features=(features,)), run, portable=True)
+    data, recipe = data.with_features(replace(recipe, features=(features,)), run, label, portable=True)
     classes, labels = data.classes(label), data.values[label].to_numpy(dtype=str)
     run.progress("Training", 0, 1)
     unlabelled = data.tokens.drop(columns=label)

@@ -21,7 +21,7 @@ from ..evaluation.trials import Result, Trials
 from ..runtime.types import Floats
 
 CUES = 5
-SETS = {"first": slice(CUES), "second": slice(CUES, None)}
+SETS = {"first": slice(CUES), "second": slice(CUES, None), "both": slice(None)}
 NULL_SHUFFLES = 100  # fewer than the default, to save time; the number bears on power only
 
 
@@ -69,8 +69,11 @@ CASES = {
 }
 
 
-def simulate(case: Case, seed: int, effect: float = 0.0) -> tuple[pd.DataFrame, Floats]:
-    """Tokens, and two sets of cues in which speakers and words differ. Only `effect` tells the label."""
+def simulate(case: Case, seed: int, effect: float = 0.0, added: float = 0.0) -> tuple[pd.DataFrame, Floats]:
+    """Tokens, and two sets of cues in which speakers and words differ.
+
+    Only one cue of each set tells the label: by `effect` in the first, and by `added` in the second.
+    """
     rng = np.random.default_rng(seed)
     speaker, item = np.indices((case.speakers, case.items)).reshape(2, -1)
     word = item // 2
@@ -84,7 +87,7 @@ def simulate(case: Case, seed: int, effect: float = 0.0) -> tuple[pd.DataFrame, 
     tokens = pd.DataFrame({"speaker": speaker, "label": y})
     if case.owner == "word":
         x, tokens = x + case.word_spread * noise(word), tokens.assign(word=word)
-    x[:, 0] += effect * y
+    x[:, [0, CUES]] += np.outer(y, [effect, added])
     return tokens.astype(str), x
 
 
@@ -106,14 +109,14 @@ def discriminant(x: Floats, trials: Trials, names: Sequence[str]) -> list[Floats
     return found
 
 
-def run_tests(case: Case, seed: int, effect: float, names: Sequence[str]) -> pd.DataFrame:
-    """The table of tests for one data set."""
-    tokens, x = simulate(case, seed, effect)
+def run_tests(case: Case, seed: int, effect: float, names: Sequence[str], added: float = 0.0) -> pd.DataFrame:
+    """The table of tests for one data set. With the set `both`, the first is its baseline."""
+    tokens, x = simulate(case, seed, effect, added)
     design = Design(
         label="label",
         speaker="speaker",
         seed=seed,
-        shuffles=None if effect else NULL_SHUFFLES,
+        shuffles=None if effect and len(names) == 1 else NULL_SHUFFLES,
         **case.options,
     )
     twins, y = np.arange(len(x)), tokens["label"].to_numpy(int)
@@ -123,7 +126,7 @@ def run_tests(case: Case, seed: int, effect: float, names: Sequence[str]) -> pd.
     splits = [s for name, rows in groups.items() for s in deal_splits(design, name, rows, y, held)]
     trials = Trials(tokens, twins, design, splits)
     results = [Result(n, "lda", p, None) for n, p in zip(names, discriminant(x, trials, names), strict=True)]
-    return significance(trials, results, partial(_refit, x))
+    return significance(trials, results, partial(_refit, x), gains=[(1, 0)] if "both" in names else [])
 
 
 def _refit(x: Floats, shuffles: Sequence[Trials], results: Sequence[Result]) -> list[list[Floats]]:
@@ -148,7 +151,7 @@ def mixed_model_p(case: Case, seed: int, effect: float) -> float:
 
 def null_rates(case: Case, runs: int) -> dict[str, float]:
     """With no effect: the share of runs with p < 0.05 against chance, and for the two sets' difference."""
-    tests = pd.concat(run_tests(case, seed, 0, list(SETS)) for seed in range(runs))
+    tests = pd.concat(run_tests(case, seed, 0, ["first", "second"]) for seed in range(runs))
     chance = tests[tests["test"] == "chance"]
     difference = tests[(tests["test"] == "difference") & (tests["metric"] == "auc")]
     return {
@@ -170,6 +173,25 @@ def power(case: Case, runs: int) -> dict[str, float]:
     }
 
 
+def second_set(case: Case, runs: int) -> dict[str, float]:
+    """How often the first set is found to be ahead of the second, and the second to add to the first."""
+
+    def rows(test: str, names: list[str], added: float, seeds: int) -> pd.DataFrame:
+        tests = pd.concat(run_tests(case, seed, case.effect, names, added) for seed in range(seeds))
+        return tests[(tests["test"] == test) & (tests["metric"] == "auc") & tests["decides"]]
+
+    ahead = rows("difference", ["first", "second"], 0.0, runs)
+    nothing, gain = (
+        rows("baseline", ["first", "both"], *how) for how in [(0.0, 2 * runs), (case.effect, runs)]
+    )
+    return {
+        "first ahead": (ahead["p"] < 0.05).mean(),
+        "false gain": (nothing["p"] < 0.05).mean(),
+        "true gain": gain["estimate"].mean(),
+        "gain found": (gain["p"] < 0.05).mean(),
+    }
+
+
 def mixed_model_power(case: Case, runs: int) -> dict[str, float]:
     """How often the mixed model finds the planted effect."""
     return {"mixed model": float(np.mean([mixed_model_p(case, s, case.effect) < 0.05 for s in range(runs)]))}
@@ -181,4 +203,7 @@ if __name__ == "__main__":
     nulls = [{"design": name, **null_rates(case, 200)} for name, case in CASES.items()]
     print(markdown_table(pd.DataFrame(nulls)))
     planted = [{"design": n, **power(case, 100), **mixed_model_power(case, 100)} for n, case in CASES.items()]
-    print(markdown_table(pd.DataFrame(planted)), end="")
+    print(markdown_table(pd.DataFrame(planted)))
+    print(
+        markdown_table(pd.DataFrame([{"design": n, **second_set(c, 100)} for n, c in CASES.items()])), end=""
+    )

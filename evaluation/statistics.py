@@ -109,6 +109,7 @@ class Inference:
 
     The statistic is t. It is referred to Student's distribution, or else to its own values under shuffled
     labels. `draws` holds those as `nominal` p values, since their degrees of freedom differ (Beran 1988).
+    If the models are `nested`, the draws say how t behaves at `null` alone, where it varies far less.
     """
 
     estimate: float
@@ -116,6 +117,7 @@ class Inference:
     null: float = 0.0
     one_sided: bool = False
     draws: tuple[float, ...] = ()
+    nested: bool = False
 
     @property
     def nominal(self) -> float:
@@ -147,11 +149,13 @@ class Inference:
         below it. The others are tested at 5% on both sides, so any true value is covered 95% of the time.
         """
         effect, margin = self.estimate - self.null, self._margin(level)
-        usual = self._margin(ALPHA / 2 if self.one_sided else ALPHA)
+        usual = self.spread.margin() if self.nested else self._margin(ALPHA / 2 if self.one_sided else ALPHA)
 
         def lower_limit(effect: float) -> float:
             if effect - margin > STEP:
                 return max(effect - usual, STEP)
+            if self.nested and effect <= margin:
+                return effect - max(usual, margin)
             return effect - margin if self.one_sided else min(effect - usual, max(effect - margin, -STEP))
 
         if self.one_sided:

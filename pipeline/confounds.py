@@ -16,7 +16,7 @@ from ..features.colouring import BANDS, PAUSE, SPEECH
 from ..features.settings import FeatureSettings
 from ..runtime.types import Floats
 
-_IN_PAUSES, _IN_SPEECH, _APART = 10.0, 5.0, 0.8  # what shows two channels: dB, dB, and the pauses' AUC
+_IN_PAUSES, _IN_SPEECH, _APART = 6.0, 3.0, 0.8  # what shows two channels: dB, dB, and the pauses' AUC
 _SHARED = 2.0  # dB within which a band is then the same in both
 _LEVEL, _FEWEST = 0.001, 4  # no class with fewer speakers or files could reach that p
 _TELLING = 0.4  # with pauses in fewer of a class's recordings, they may be its own weak sounds
@@ -70,7 +70,8 @@ def _upsampling(first: _Recordings, second: _Recordings) -> Confound | None:
 def _channels(first: _Recordings, second: _Recordings, heard: np.ndarray) -> Confound | None:
     speech, pause = first.medians - second.medians
     speech, pause = speech * np.sign(pause), np.abs(pause)
-    if not (plain := (pause > _IN_PAUSES) & (speech > _IN_SPEECH)).any():
+    # Some of the speech gets into its pauses, but far less than half of a difference in dB.
+    if not (plain := (pause > np.maximum(_IN_PAUSES, speech / 2)) & (speech > _IN_SPEECH)).any():
         return None
     auc, p = _separation(first.pauses, second.pauses)
     unlike, sure = heard & (np.minimum(speech, pause) > _SHARED), p < _LEVEL

@@ -30,12 +30,17 @@ _HIGHEST_FLOOR, _LONG_ENOUGH = 0.4, 1.2
 _LEAST_GAIN = 0.02
 
 
+def gaussian_means(places: np.ndarray, middles: np.ndarray, spread: float) -> Singles:
+    """The matrix (places, middles) that takes a weighted mean of the values around each middle."""
+    weights = np.exp(-np.minimum(0.5 * ((places[:, None] - middles) / spread) ** 2, 30))
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
 @lru_cache(maxsize=8)
 def across_channels(centres: bytes, spread: float) -> Singles:
     """A matrix that smooths a frame along the cochlea, by a Gaussian of `spread` steps of about one ERB."""
     place = 31 * erb_place(np.frombuffer(centres), LOW, HIGH)
-    weights = np.exp(-np.minimum(0.5 * ((place[:, None] - place) / spread) ** 2, 30))
-    return (weights / weights.sum(axis=0)).astype(np.float32)
+    return gaussian_means(place, place, spread)
 
 
 @kernel

@@ -6,6 +6,7 @@ counts alike wherever in that region a speaker has it.
 
 import numpy as np
 
+from ...auditory.ears.adaptive import gaussian_means
 from ...runtime.types import Floats, Singles
 from ..frames import divide, numbered, part_means
 from .spectrum import BANDS, EMPHASIS, FRAMES
@@ -20,19 +21,13 @@ EDGES = [
 ]
 TEXTURE = [f"texture_{track}_{n}" for track in EDGES for n in range(1, _COARSE_FRAMES + 1)]
 
-
-def _gaussians(size: int, middles: np.ndarray, spread: float) -> Singles:
-    """A weighted mean of so many values around each middle: (size, middles)."""
-    weights = np.exp(-np.minimum(0.5 * ((np.arange(size)[:, None] - middles) / spread) ** 2, 30))
-    return (weights / weights.sum(axis=0)).astype(np.float32)
-
-
-_POOL = _gaussians(BANDS, _PLACES, 1.7)
-_SLOPES = np.gradient(_gaussians(BANDS, np.arange(BANDS), 0.6), axis=1)
+_BANDS, _FRAMES = np.arange(BANDS), np.arange(FRAMES)
+_POOL = gaussian_means(_BANDS, _PLACES, 1.7)
+_SLOPES = np.gradient(gaussian_means(_BANDS, _BANDS, 0.6), axis=1)
 _WEIGHTS = np.tile(EMPHASIS @ _POOL, 4)[:, None]
 _STEP = FRAMES / _COARSE_FRAMES
-_FINE = _gaussians(FRAMES, np.arange(FRAMES), 0.5)
-_COARSE = _gaussians(FRAMES, (np.arange(_COARSE_FRAMES) + 0.5) * _STEP - 0.5, _STEP / 2)
+_FINE = gaussian_means(_FRAMES, _FRAMES, 0.5)
+_COARSE = gaussian_means(_FRAMES, (np.arange(_COARSE_FRAMES) + 0.5) * _STEP - 0.5, _STEP / 2)
 
 
 def _squares(levels: Singles) -> Singles:

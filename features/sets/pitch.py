@@ -18,13 +18,9 @@ def melody(passage: Passage) -> Singles:
     octaves = passage.octaves
     track, voiced = np.zeros((len(octaves), 2), np.float32), np.flatnonzero(octaves)
     if len(voiced):
-        bridged, ordered = (
-            np.interp(np.arange(len(octaves)), voiced, octaves[voiced]),
-            np.sort(octaves[voiced]),
-        )
-        median = (
-            ordered[len(voiced) // 2] + ordered[(len(voiced) - 1) // 2]
-        ) / 2  # np.median is slow to call
+        bridged = np.interp(np.arange(len(octaves)), voiced, octaves[voiced])
+        ordered, middle = np.sort(octaves[voiced]), len(voiced) // 2
+        median = (ordered[middle] + ordered[~middle]) / 2  # np.median is slow to call
         track[:, 0] = 12 * (bridged - median).clip(-1, 1)
         track[voiced, 1] = 1
     return track

@@ -7,7 +7,7 @@ import numpy as np
 from ...classifiers.sequences.machine import COPIES, WARPING
 from ...evaluation.agreement import RESAMPLES
 from ...evaluation.groups import crossed, group_codes
-from ...evaluation.permutation import HOPELESS, PLAIN
+from ...evaluation.permutation import HOPELESS, NO_GAIN, PLAIN
 from ...evaluation.trials import Trials
 from ...evaluation.variance import Sandwich
 from ...features.settings import FeatureSettings
@@ -72,13 +72,17 @@ def _features(found: Results) -> list[str]:
 
 def _classifiers(found: Results) -> list[str]:
     """Each classifier that gave a result, and what the machines do differently on a sequence."""
-    sentences, warped = {}, False
+    sentences, warped, sets = [], False, found.recipe.sets
     for result in found.results:
-        used, sets = found.classifiers[result.classifier], found.recipe.sets
-        names = {result.features, *result.features.split("+")} & sets.keys()
-        warps = bool(used.on_sequences) and any(sets[name].layout for name in names)
-        sentences[used.on_sequences if warps else used.description], warped = None, warped or warps
-    return [*sentences, *[WARPING] * warped, *[COPIES] * (warped and not found.recipe.normalise)]
+        used, names = found.classifiers[result.classifier], {result.features, *result.features.split("+")}
+        warps = bool(used.on_sequences) and any(sets[name].layout for name in names & sets.keys())
+        sentences.append(used.on_sequences if warps else used.description)
+        warped |= warps
+    return [
+        *dict.fromkeys(sentences),
+        *[WARPING] * warped,
+        *[COPIES] * (warped and not found.recipe.normalise),
+    ]
 
 
 def _folds(trials: Trials) -> str:
@@ -146,13 +150,18 @@ def _against(found: Results) -> list[str]:
     for by, rows in differences.groupby(ways, sort=False):
         metrics = joined(name.replace("auc", "AUC").replace("_", " ") for name in rows["metric"].unique())
         sentences.append(f"Differences in {metrics} were tested, two-sided, by {by}.")
-    if len(shuffled := tests.loc[tests["method"] == "permutation", "shuffles"]):
-        whose = "" if sandwich.units is None else f" of each {named([sandwich.units])} as a whole"
+    shuffled = tests[tests["method"] == "permutation"]
+    whose = "" if sandwich.units is None else f" of each {named([sandwich.units])} as a whole"
+    for gain, rows in shuffled.groupby(shuffled["test"] == "baseline"):
+        which, way = counted(len(rows), "close result"), "(Ojala & Garriga, 2010)"
+        if gain:
+            which = counted(len(rows), "small gain")
+            way = f"given the probabilities from {found.baseline} (Berrett et al., 2020)"
         sentences.append(
-            f"For {counted(len(shuffled), 'close result')} (p from {PLAIN:g} to {HOPELESS:g}), a permutation "
-            f"test decided instead: the labels{whose} were shuffled and the whole "
-            f"cross-validation run again (Ojala & Garriga, 2010), up to {shuffled.max():,} times, "
-            "stopping once p could no longer fall below 0.05 (Besag & Clifford, 1991)."
+            f"For {which} (p from {PLAIN:g} to {NO_GAIN if gain else HOPELESS:g}), a permutation test decided "
+            f"instead: the labels{whose} were shuffled {way} and the whole cross-validation run again, up to "
+            f"{rows['shuffles'].max():,} times, stopping once p could no longer fall below 0.05 "
+            "(Besag & Clifford, 1991)."
         )
     sentences.append("Each interval holds the values that its test does not reject.")
     if len(found.results) > 1:

@@ -1,6 +1,6 @@
 """The tests against chance, on synthetic data."""
 
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import statsmodels.api as sm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from cochlearn.benchmarks.false_positives import CASES, discriminant, null_rates, run_tests, simulate
-from cochlearn.evaluation.shuffling import shuffled_classes
+from cochlearn.evaluation.shuffling import conditional_classes, shuffled_classes
 from cochlearn.evaluation.variance import Sandwich
 from cochlearn.pipeline import compare
 
@@ -81,3 +81,27 @@ def test_refitting_finds_an_effect_over_few_words_that_the_t_test_misses():
     assert "permutation test" in first.finding
     assert first.summary["auc_low"].item() > 0.5
     pd.testing.assert_frame_equal(first.tests, second.tests, check_exact=True)
+
+
+@pytest.mark.parametrize("groups", [[0, 0, 0, 0], [0, 0, 1, 1, 2, 2, 3, 3]])
+def test_conditional_shuffles_are_as_frequent_as_their_likelihood(groups):
+    """One of four tokens, or of four words, is in the class: each as often as its odds say."""
+    p, each = np.array([0.1, 0.3, 0.5, 0.8]), len(groups) // 4
+    given, y = np.repeat(np.c_[1 - p, p], each, axis=0), np.repeat([1, 0, 0, 0], each)
+    draws = conditional_classes(y, np.array(groups), given, np.random.default_rng(0))
+    shares = np.mean(list(islice(draws, 500)), axis=0)
+    assert shares == pytest.approx(np.repeat(p / (1 - p) / np.sum(p / (1 - p)), each), abs=0.05)
+
+
+def test_a_small_gain_over_a_baseline_is_found_and_noise_is_not():
+    case = CASES["one speaker"]
+
+    def gains(added):
+        tests = pd.concat(run_tests(case, seed, case.effect, ["first", "both"], added) for seed in range(8))
+        return tests[tests["test"] == "baseline"]
+
+    real, none = gains(0.8), gains(0)
+    assert (real["p"] < 0.05).sum() >= 6 and (none["p"] < 0.05).sum() <= 1
+    assert (real["statistic"][real["p"] < 0.05] < 1.65).any()  # the t test would have missed it
+    for rows in real, none:
+        assert ((rows["p"] < 0.05) == (rows["ci_low"] > 0)).all()

@@ -30,6 +30,10 @@ def shuffled_classes(y: Codes, groups: Codes, rng: np.random.Generator) -> Codes
     return shuffled
 
 
+def _sums(rows: Floats, groups: Codes) -> Floats:
+    return np.array([np.bincount(groups, column) for column in rows.T], float).T
+
+
 def _swapped(y: Codes, groups: Codes, log_p: Floats, rng: np.random.Generator) -> Codes:
     """Pairs within a group swap labels, each time as readily as the probabilities allow."""
     y = y.copy()
@@ -50,7 +54,7 @@ def conditional_classes(y: Codes, groups: Codes, given: Floats, rng: np.random.G
     unit = np.arange(len(y))
     if determines(groups, y):
         unit, y, groups = groups, class_counts(groups, y).argmax(axis=1), np.zeros(groups.max() + 1, int)
-    log_p = np.log(np.transpose([np.bincount(unit, each) for each in given.T]) + 1e-12)
+    log_p = np.log(_sums(given, unit) + 1e-12)
     start = _swapped(y, groups, log_p, rng)  # so that the true labels are one more draw from it
     while True:
         yield _swapped(start, groups, log_p, rng)[unit]
@@ -76,8 +80,7 @@ def shuffles(trials: Trials, given: Floats | None = None) -> Iterator[Trials]:
     if given is None:
         draws = (shuffled_classes(y, groups, rng) for _ in count())
     else:
-        given = np.transpose([np.bincount(twin[trials.rows], each, len(y)) for each in given.T])
-        draws = conditional_classes(y, groups, given, rng)
+        draws = conditional_classes(y, groups, _sums(given, twin[trials.rows]), rng)
     while failures < _ATTEMPTS:
         shuffled, splits = next(draws)[twin], []
         try:

@@ -158,9 +158,9 @@ def _against(found: Results) -> list[str]:
             which = counted(len(rows), "small gain")
             way = f"given the probabilities from {found.baseline} (Berrett et al., 2020)"
         sentences.append(
-            f"For {which} (p from {PLAIN:g} to {NO_GAIN if gain else HOPELESS:g}), a permutation test decided "
-            f"instead: the labels{whose} were shuffled {way} and the whole cross-validation run again, up to "
-            f"{rows['shuffles'].max():,} times, stopping once p could no longer fall below 0.05 "
+            f"For {which} (p from {PLAIN:g} to {NO_GAIN if gain else HOPELESS:g}), a permutation test "
+            f"decided instead: the labels{whose} were shuffled {way} and the whole cross-validation run "
+            f"again, up to {rows['shuffles'].max():,} times, stopping once p could no longer fall below 0.05 "
             "(Besag & Clifford, 1991)."
         )
     sentences.append("Each interval holds the values that its test does not reject.")

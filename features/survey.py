@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..auditory.sound import Readable
-from ..corpora import sample_span
+from ..corpora import Recording, sample_span
 from ..corpora.recordings import Request, file_statuses, requests, visit_recordings
 from ..runtime.cache import Cache, entry_key, outwait
 from ..runtime.options import Run
@@ -18,9 +17,10 @@ from .colouring import MEASURES, colouring
 _VERSION = "survey 3"
 _COLUMNS = ["rate", *MEASURES, "room", "silence"]
 _PIECES, _PIECE = 8, 0.4  # of a longer recording, this many pieces of this many seconds are read
+_HELD = 15.0  # seconds of FLAC that take as long to decode as those seeks do
 
 
-def _survey(recording: Readable, request: Request, _: object) -> Floats:
+def _survey(recording: Recording, request: Request, _: object) -> Floats:
     fs, frames, spans = recording.fs, recording.frames, {}
     for index, (start, end) in enumerate(request.times):
         try:
@@ -34,6 +34,8 @@ def _survey(recording: Readable, request: Request, _: object) -> Floats:
         starts = sorted({first for first, _ in spans.values()})
         starts = starts[:: len(starts) // (_PIECES // 2) + 1]
         starts += np.linspace(0, frames - size, _PIECES - len(starts) + 2)[1:-1].astype(int).tolist()
+        if frames <= _HELD * fs:
+            recording.hold()
         pieces = [recording.read(first, min(first + size, frames)) for first in sorted(starts)]
     shared = [fs, *colouring(pieces, fs, frames / fs)]
     rows = np.full((len(request.times), len(_COLUMNS)), np.nan)

@@ -79,13 +79,12 @@ def transformed(
 
 
 def _layout(columns: list[str], recipe: Recipe) -> Layout | None:
-    """Where `columns` hold sequences, if any do. Z-scores are no longer levels, so they get no copies."""
+    """Where `columns` hold sequences, if any do."""
     placed = []
     for name, each in recipe.sets.items():
         own = [place for place, column in enumerate(columns) if column.startswith(f"{name}.")]
         if each.layout and own:
-            layout = Layout(each.layout.parts) if recipe.normalise else each.layout
-            placed.append((layout, slice(own[0], own[-1] + 1)))
+            placed.append((each.layout, slice(own[0], own[-1] + 1)))
     return Layout.joined(placed) if placed else None
 
 

@@ -64,11 +64,6 @@ def noise_floor(smooth: Singles) -> Singles:
     return floor / np.float32(1 + (floor.sum() / highest) ** 4)
 
 
-def efferent_gain(smooth: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Wiener's gain on the amplitude: the share of the smoothed power that is not the floor's."""
-    return np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)
-
-
 def listen(stimulus: Stimulus) -> Response:
     scout, cochlea = (
         Cochlea(RATE, stimulus.n_channels, fibre=stimulus.fibre, gain=stimulus.gain) for _ in range(2)
@@ -85,7 +80,7 @@ def listen(stimulus: Stimulus) -> Response:
         power = np.ascontiguousarray(scout.listen(sound, first, last, rate=False, power=True).power)
         smooth = _over_time(power, _WINDOW) @ blur
         floor = noise_floor(smooth[max(-first // _HOP, 0) :])  # the silence before the sound is no pause
-        gain = efferent_gain(smooth, floor)
+        gain = np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)  # Wiener's, on the amplitude
         efferent = np.ones((len(gain) + RECOVERY // _HOP * (last == edges[-1]), len(floor)), np.float32)
         efferent[: len(gain)] = gain
         heard = cochlea.listen(

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from ...classifiers import WarpingRVM, WarpingSVM, warped_distances
 from ...corpora import load_tokens, read_audio
 from ...features import FeatureSettings
-from ...features.sets.sequence import FRAMES, LAYOUT, PARTS, vary
+from ...features.sets.sequence import FRAMES, LAYOUT, PARTS
 from ...pipeline import extract_features
 from ...runtime.types import Floats
 from .speech import write_corpus
@@ -53,16 +53,17 @@ def _machines(table: Path, full: bool) -> Iterator[Row]:
         distances = _theirs(np.ascontiguousarray(frames[:, :, 4:22]))
         return SVC(kernel="precomputed").fit(np.exp(-distances / distances.mean()), y[: len(rows)])
 
-    note = "The peer warps one part, and has no tuning, copies or calibration."
+    note = "The peer warps one part, and has no tuning or calibration."
     for size in sorted({min(len(X), 200), len(X)}):
         for machine in (WarpingRVM, WarpingSVM):
             fit = partial(machine(LAYOUT).fit, X[:size], y[:size], groups[:size])
             peers = {"dtaidistance and SVC": partial(script, X[:size])}
             yield measure(f"{machine.__name__} fit", f"{size:,} tokens", fit, peers, note)
     for size in (5_000, 50_000)[: 1 + full]:
-        rows, many = np.arange(size) % len(X), np.vstack([vary(X, random) for _ in range(0, size, len(X))])
-        fit = partial(WarpingRVM(LAYOUT).fit, many[:size], y[rows], groups[rows])
-        note = f"The rows take {many[:size].nbytes / 1e6:,.0f} MB besides."
+        rows = np.arange(size) % len(X)
+        many = X[rows] + 0.3 * X.std(axis=0) * random.standard_normal((size, X.shape[1]))
+        fit = partial(WarpingRVM(LAYOUT).fit, many, y[rows], groups[rows])
+        note = f"The rows take {many.nbytes / 1e6:,.0f} MB besides."
         yield Row("WarpingRVM fit", f"{size:,} synthetic copies", cpu_seconds(fit, 0), {}, peak_mb(fit), note)
 
 

@@ -80,10 +80,10 @@ def squared_distances(A: Singles, B: Singles, band: int) -> Singles:
     return np.maximum(squares, 0, out=squares)
 
 
-def similarity(distances: np.ndarray) -> np.ndarray:
+def similarity(distances: np.ndarray, gamma: float = 1.0) -> np.ndarray:
     """The Laplacian kernel. On warped distances it is far nearer to positive definite than a Gaussian."""
-    values = np.minimum(distances, 40)
-    return np.exp(np.negative(values, out=values), out=values)
+    values = distances * -gamma
+    return np.exp(np.maximum(values, -40, out=values), out=values)
 
 
 def _parts(layout: Layout, width: int) -> Iterator[Part]:
@@ -141,6 +141,12 @@ class WarpingKernel:
         for a, b, band in zip(A, B, (term.band for term in self.terms if term.band), strict=False):
             total += squared_distances(a, b, band)
         return np.sqrt(total, out=total)
+
+    def among(self, rows: Floats) -> Singles:
+        """The distances between some rows, each worked out once."""
+        embedded = self.embed(rows)
+        np.fill_diagonal(distances := self.distances(embedded, embedded), 0)
+        return distances
 
     def to_state(self) -> State:
         state: dict = {"terms": [[asdict(t.part), t.band, t.weight] for t in self.terms]}

@@ -1,14 +1,7 @@
 """Which columns of a row are sequences of frames, and which belong together."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
-
-import numpy as np
-
-from ...runtime.types import Floats
-
-Vary = Callable[[Floats, np.random.RandomState], Floats]
 
 
 @dataclass(frozen=True)
@@ -56,9 +49,6 @@ class Layout:
     Attributes
     ----------
     parts : tuple of Part
-    vary : callable, optional
-        From rows and a `RandomState` to a copy of each, as it might have been in noise or in another voice.
-        The machines train on these too.
 
     Examples
     --------
@@ -68,7 +58,6 @@ class Layout:
     """
 
     parts: tuple[Part, ...]
-    vary: Vary | None = None
 
     @staticmethod
     def joined(placed: Iterable[tuple["Layout", slice]]) -> "Layout":
@@ -82,14 +71,4 @@ class Layout:
         -------
         Layout
         """
-        placed = list(placed)
-        parts = (replace(part, start=part.start + at.start) for each, at in placed for part in each.parts)
-        varied = [(each.vary, at) for each, at in placed if each.vary]
-        return Layout(tuple(parts), partial(_vary_each, varied) if varied else None)
-
-
-def _vary_each(varied: list[tuple[Vary, slice]], rows: Floats, random: np.random.RandomState) -> Floats:
-    copies = rows.copy()
-    for vary, columns in varied:
-        copies[:, columns] = vary(rows[:, columns], random)
-    return copies
+        return Layout(tuple(replace(p, start=p.start + at.start) for each, at in placed for p in each.parts))

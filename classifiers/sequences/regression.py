@@ -15,7 +15,7 @@ from scipy.special import log_softmax
 from ...runtime.types import Codes, Floats, Singles
 
 _NOISE = 0.2  # the share of the indicators' variance that is taken for noise while vectors are chosen
-_RIDGES = np.array([0.02, 0.1, 0.5, 2.5])
+_RIDGES = np.array([0.1, 0.5, 2.5])
 _STEEPEST = 60.0  # logits for each unit of output; a model that made no held-out error has no best slope
 
 
@@ -24,7 +24,8 @@ def relevant(phi: Singles, targets: Floats, most: int) -> Codes:
 
     The outputs share each function's prior precision.
     """
-    phi, targets = phi - phi.mean(axis=1, keepdims=True, dtype=float), targets - targets.mean(axis=0)
+    phi = phi - phi.mean(axis=1, keepdims=True, dtype=float)
+    targets = targets - targets.mean(axis=0)
     free = targets.shape[1] - 1  # the indicators sum to 1
     noise = _NOISE * np.vdot(targets, targets) / len(targets) / free
     gram, quality = phi @ phi.T / noise, phi @ targets / noise
@@ -45,16 +46,15 @@ def relevant(phi: Singles, targets: Floats, most: int) -> Codes:
 
 @dataclass(frozen=True)
 class _Sums:
-    """All that least squares needs of some weighted rows. The last basis function is the constant."""
+    """All that least squares needs of some rows. The last basis function is the constant."""
 
     gram: Floats
     overlaps: Floats
 
     @classmethod
-    def of(cls, phi: Singles, counts: Floats) -> Self:
-        basis = np.vstack([phi, np.ones(phi.shape[1])])
-        scaled = basis * np.sqrt(counts.sum(axis=1))
-        return cls(scaled @ scaled.T, basis @ counts)
+    def of(cls, phi: Singles, targets: Floats) -> Self:
+        basis = np.vstack([phi, np.ones(phi.shape[1])], dtype=float)
+        return cls(basis @ basis.T, basis @ targets)
 
     def weights(self, kept: np.ndarray, prior: Floats, ridges: Floats) -> tuple[Floats, Floats]:
         """For each ridge, the weights (classes, vectors) of the `kept` vectors, and the intercepts.
@@ -97,24 +97,20 @@ def _calibrated(outputs: Floats, codes: Codes, classes: int) -> tuple[float, flo
     return float(found.fun), float(_STEEPEST * found.x[0]), found.x[1:]
 
 
-def fit_calibrated(
-    phi: Singles, vectors: Codes, counts: Floats, codes: Codes, folds: Codes
-) -> tuple[Floats, Floats]:
+def fit_calibrated(phi: Singles, vectors: Codes, targets: Floats, folds: Codes) -> tuple[Floats, Floats]:
     """The weights (classes, vectors) and the intercepts of logits, with the ridge that does best held out.
 
-    `phi` has the basis functions of the rows `vectors` at every row. `counts` and `folds` are of every row,
-    and `codes` of the real ones, which come first. A fold is left out with its copies and its vectors.
+    `phi` has the basis functions of the rows `vectors` at every row. A fold is left out with its vectors.
     """
-    classes, real = counts.shape[1], folds[: len(codes)]
-    prior, whole = _definite(phi[:, vectors]), _Sums.of(phi, counts)
-    outputs = np.zeros((len(_RIDGES), len(codes), classes))
-    for fold in np.unique(real):
-        own, kept = _Sums.of(phi[:, folds == fold], counts[folds == fold]), real[vectors] != fold
+    prior, whole = _definite(phi[:, vectors]), _Sums.of(phi, targets)
+    outputs = np.empty((len(_RIDGES), *targets.shape))
+    for fold in np.unique(folds):
+        test, kept = folds == fold, folds[vectors] != fold
+        own = _Sums.of(phi[:, test], targets[test])
         rest = _Sums(whole.gram - own.gram, whole.overlaps - own.overlaps)
         weights, intercepts = rest.weights(kept, prior, _RIDGES)
-        test = np.flatnonzero(real == fold)
         outputs[:, test] = (weights @ phi[np.ix_(kept, test)]).swapaxes(1, 2) + intercepts[:, None]
-    fits = [_calibrated(each, codes, classes) for each in outputs]
+    fits = [_calibrated(each, targets.argmax(axis=1), targets.shape[1]) for each in outputs]
     best = int(np.argmin([loss for loss, _, _ in fits]))
     _, slope, offsets = fits[best]
     weights, intercepts = whole.weights(np.ones(len(vectors), bool), prior, _RIDGES[best : best + 1])

@@ -7,17 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from ...runtime.types import Codes, Floats
+from ...runtime.types import Floats
 from ..folds import inner_folds, sample_rows
+from .kernel import similarity
 from .machine import WarpingMachine
 from .regression import fit_calibrated, relevant
 
-_CANDIDATES = 1_000  # the most tokens that may become vectors, so that cost grows only as the rows do
-_CHOOSING_ROWS = 2_500
-_COPIED = 10_000  # the most tokens that get a copy
-_REAL = 0.7  # a copy is no new evidence: it takes the rest of its token's weight
+_ALL_PAIRS = 2_000  # up to so many rows, any may become a vector
+_CANDIDATES, _CHOOSING_ROWS = 1_000, 2_500  # past that, samples keep the cost in step with the rows
 _GAMMA = 0.25  # a few vectors need a wider kernel than the many that the terms were weighed with
-_ROWS_A_VECTOR, _VECTORS_A_CLASS, _MOST_VECTORS = 4, 60, 300
+_ROWS_A_VECTOR, _VECTORS_A_CLASS, _MOST_VECTORS = 4, 100, 300
 _FOLDS, _FEW_ROWS = 5, 500  # fewer rows get twice the folds, so that each fit is more like the whole
 
 
@@ -37,10 +36,8 @@ class WarpingRVM(WarpingMachine):
         Such as `SequenceFrames.layout`. Without one, all the columns are one part.
     band : float
         The share of a sequence's frames by which warping may move one. 0 turns warping off.
-    copies : bool
-        Whether to train on the layout's varied copies of the rows too.
     random_state : int, RandomState or None
-        Seeds the copies and the folds.
+        Seeds the samples and the folds.
 
     Attributes
     ----------
@@ -78,39 +75,24 @@ class WarpingRVM(WarpingMachine):
         self
         """
         X, codes = self._training_set(X, y)
-        random = check_random_state(self.random_state)
-        self._fit_kernel(X, codes, groups, random)
+        training, random = self._fit_kernel(X, codes, groups), check_random_state(self.random_state)
         classes = len(self.classes_)
-        copied = sample_rows(codes, _COPIED, random)
-        copies = self._vary(X[copied], random)
-        copied = copied[: len(copies)]
-        vectors = self._choose_vectors(X, codes, copied, copies, random)
-
-        origins = np.concatenate([np.arange(len(X)), copied])
-        phi = np.hstack([self._similarities(X[vectors], rows, _GAMMA) for rows in (X, copies)])
-        counts = np.eye(classes)[codes[origins]]
-        counts[copied] *= _REAL
-        counts[len(X) :] *= 1 - _REAL
+        targets = np.eye(classes)[codes]
+        most = min(len(X) // _ROWS_A_VECTOR + classes - 1, _VECTORS_A_CLASS * classes, _MOST_VECTORS)
+        if len(X) <= _ALL_PAIRS:
+            phi = similarity(training.distances, _GAMMA)
+            phi = phi[vectors := relevant(phi, targets, most)]
+        else:
+            candidates, rows = (np.sort(sample_rows(codes, n, random)) for n in (_CANDIDATES, _CHOOSING_ROWS))
+            phi = self._similarities(X[candidates], X[rows], _GAMMA)
+            vectors = candidates[relevant(phi, targets[rows], most)]
+            phi = self._similarities(X[vectors], X, _GAMMA)
         folds = inner_folds(codes, groups, _FOLDS * (2 if len(X) < _FEW_ROWS else 1), random)
-        weights, intercepts = fit_calibrated(phi, vectors, counts, codes, folds[origins])
+        weights, intercepts = fit_calibrated(phi, vectors, targets, folds)
         self.dual_coef_ = np.diff(weights, axis=0) if classes == 2 else weights
         self.intercept_ = np.diff(intercepts) if classes == 2 else intercepts
         self.vector_indices_, self.relevance_vectors_ = vectors, X[vectors]
         return self
-
-    def _choose_vectors(
-        self, X: Floats, codes: Codes, copied: Codes, copies: Floats, random: np.random.RandomState
-    ) -> Codes:
-        """The rows that best explain the classes, with each token heard once: as it is, or as its copy."""
-        classes = len(self.classes_)
-        candidates, rows = (sample_rows(codes, most, random) for most in (_CANDIDATES, _CHOOSING_ROWS))
-        copy_of = np.full(len(X), -1)
-        copy_of[copied] = np.where(random.rand(len(copied)) < 0.5, np.arange(len(copied)), -1)
-        heard, swapped = X[rows], copy_of[rows] >= 0
-        heard[swapped] = copies[copy_of[rows[swapped]]]
-        most = min(len(X) // _ROWS_A_VECTOR + classes - 1, _VECTORS_A_CLASS * classes, _MOST_VECTORS)
-        phi = self._similarities(X[candidates], heard, _GAMMA)
-        return np.sort(candidates[relevant(phi, np.eye(classes)[codes[rows]], most)])
 
     def _logits(self, X: Floats) -> Floats:
         return (self.dual_coef_ @ self._similarities(self.relevance_vectors_, X, _GAMMA)).T + self.intercept_

@@ -14,7 +14,6 @@ from .kernel import similarity
 from .machine import WarpingMachine
 
 _ROWS = 5_000  # the kernel matrix is square, so past this the machine trains on a sample
-_COPIED = 0.5  # the share of the rows that get a copy
 _SEARCH_ROWS = 1_500  # of one pair of classes
 _GAMMAS, _CS = np.array([0.5, 1.0, 2.0]), np.array([1.0, 4.0, 16.0, 64.0])
 _FOLDS = 5
@@ -22,13 +21,13 @@ _FOLDS = 5
 
 @dataclass(eq=False, repr=False)
 class WarpingSVM(WarpingMachine):
-    """A support vector machine with the kernel and the copies of `WarpingRVM`, tuned as `SVMClassifier` is.
+    """A support vector machine with the kernel of `WarpingRVM`, tuned as `SVMClassifier` is.
 
     Past 5,000 rows it trains on a sample of that many. Give the rows as they are: the kernel scales them.
 
     Parameters
     ----------
-    layout, band, copies, random_state
+    layout, band, random_state
         As for `WarpingRVM`.
 
     Attributes
@@ -36,8 +35,8 @@ class WarpingSVM(WarpingMachine):
     classes_ : ndarray of shape (classes,)
     C_, gamma_ : float
         The chosen point. The kernel is exp(-gamma d).
-    vector_indices_ : ndarray of shape (tokens,)
-        The training rows that are support vectors, themselves or through their copies.
+    vector_indices_ : ndarray of shape (vectors,)
+        The training rows that are support vectors.
     support_vectors_ : ndarray of shape (vectors, features)
     shares_ : dict
         Each part's share of the squared distance.
@@ -69,22 +68,14 @@ class WarpingSVM(WarpingMachine):
         self
         """
         X, codes = self._training_set(X, y)
-        random = check_random_state(self.random_state)
-        self._fit_kernel(X, codes, groups, random)
-        real = sample_rows(codes, _ROWS, random)
-        copied = random.permutation(real)[: int(len(real) * _COPIED)]
-        copies = self._vary(X[copied], random)
-        rows, origins = np.vstack([X[real], copies]), np.concatenate([real, copied[: len(copies)]])
-        embedded = self.kernel_.embed(rows)
-        distances = self.kernel_.distances(embedded, embedded)
-        np.fill_diagonal(distances, 0)
-
-        # The search is on real rows, since the probabilities are for those.
-        tried = sample_rows(codes[real], _SEARCH_ROWS * len(self.classes_) // 2, random)
-        folds = inner_folds(codes, groups, _FOLDS, random, real[tried])
+        training, random = self._fit_kernel(X, codes, groups), check_random_state(self.random_state)
+        rows = np.sort(sample_rows(codes, _ROWS, random))
+        distances = training.distances if len(rows) == len(X) else self.kernel_.among(X[rows])
+        tried = sample_rows(codes[rows], _SEARCH_ROWS * len(self.classes_) // 2, random)
+        folds = inner_folds(codes, groups, _FOLDS, random, rows[tried])
         losses, sigmoids = search(
             lambda pair: -distances[np.ix_(tried[pair], tried[pair])],
-            codes[real[tried]],
+            codes[rows[tried]],
             folds,
             _GAMMAS,
             _CS,
@@ -92,11 +83,9 @@ class WarpingSVM(WarpingMachine):
         )
         g, c = divmod(int(losses.argmin()), len(_CS))
         self.gamma_, self.C_, self.sigmoids_ = float(_GAMMAS[g]), float(_CS[c]), sigmoids[g, c].copy()
-        distances *= self.gamma_
-        support, self.dual_coef_, self.intercept_ = fit_stored_pairs(
-            similarity(distances), codes[origins], self.C_
-        )
-        self.support_vectors_, self.vector_indices_ = rows[support], np.unique(origins[support])
+        K = similarity(distances, self.gamma_)
+        support, self.dual_coef_, self.intercept_ = fit_stored_pairs(K, codes[rows], self.C_)
+        self.vector_indices_, self.support_vectors_ = rows[support], X[rows[support]]
         return self
 
     def _logits(self, X: Floats) -> Floats:

@@ -23,7 +23,7 @@ _TO_HISS, _TO_SHAPE = (
 )
 
 
-def at_places(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _at_places(levels: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Each token's levels (tokens, frames, bands) at its own fractional band numbers (tokens, places)."""
     return levels @ np.maximum(1 - np.abs(np.arange(BANDS, dtype=places.dtype)[:, None] - places[:, None]), 0)
 
@@ -37,4 +37,4 @@ def shape(levels: np.ndarray, register: Floats) -> Floats:
     """Cepstra of the formants' region, moved to where a voice of usual pitch would have them."""
     scale = 2 ** (_TRACT * np.clip(register - USUAL_PITCH, -0.7, 0.8))
     places = np.interp(_FORMANTS * scale, CENTRES, np.arange(BANDS))
-    return (at_places(_TO_SHAPE @ levels, places) @ _COSINES).reshape(len(levels), -1)
+    return (_at_places(_TO_SHAPE @ levels, places) @ _COSINES).reshape(len(levels), -1)

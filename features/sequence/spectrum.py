@@ -15,8 +15,7 @@ CENTRES = centre_frequencies(BANDS, LOW, HIGH)
 """Every ear's channels are brought onto these."""
 EMPHASIS = np.minimum(np.minimum((CENTRES / 250) ** 2, 3000 / CENTRES), 1)
 """The lowest bands hold hum and the fundamental, and the highest mostly tell of the speaker."""
-FLOOR = 10 ** (-33 / 10)
-"""Added to every band, as a share of the mean band's power in active speech."""
+_FLOOR = 10 ** (-33 / 10)  # added to every band, as a share of the mean band's power in active speech
 EXPONENT = 1 / 6
 _ACTIVE = 0.03  # at this share of the loud frames' power, a frame counts half in the mean spectrum
 # The mean spectrum is the microphone and the voice, but in a short clip also the word itself. So only its
@@ -33,28 +32,14 @@ def _onto_bands(channels: bytes, fs: float) -> Singles:
     return (across_channels(channels, 0.5) @ between * (0.475 * fs > CENTRES)).astype(np.float32)
 
 
-def band_gains(mean: np.ndarray) -> np.ndarray:
-    """The gains that flatten mean spectra (..., bands), and then bring their mean band to 1."""
-    gains = (mean @ _BROAD + 1e-20) ** -_NORMALISE
-    return gains * BANDS / ((mean * gains).sum(axis=-1, keepdims=True) + 1e-20)
-
-
-def compress(power: np.ndarray) -> np.ndarray:
-    return (power + FLOOR) ** EXPONENT
-
-
-def expand(levels: np.ndarray) -> np.ndarray:
-    """The reverse of `compress`."""
-    return np.maximum(levels ** (1 / EXPONENT) - FLOOR, 0)
-
-
-def band_levels(passage: Passage) -> tuple[Singles, Singles, Singles, Singles]:
-    """The levels (frames, bands), each frame's power, the mean spectrum with a mean of 1, and its gains."""
+def band_levels(passage: Passage) -> tuple[Singles, Singles, Singles]:
+    """The levels (frames, bands), each frame's power, and the gains that flatten the mean spectrum."""
     response = passage.response
     power = response.power @ _onto_bands(response.centres.tobytes(), passage.recording.fs)
     total = power.sum(axis=1, dtype=float) + 1e-3
     weights = 1 / (1 + (_ACTIVE * (total @ total) / total.sum() / total) ** 2)
     mean = (weights / weights.sum()).astype(np.float32) @ power + 1e-3
     unit = mean.sum() / BANDS
-    gains = band_gains(mean := mean / unit)
-    return compress(power * (gains / unit)), total.astype(np.float32), mean, gains
+    gains = (mean / unit @ _BROAD + 1e-20) ** -_NORMALISE
+    gains *= BANDS / (mean / unit @ gains + 1e-20)
+    return (power * (gains / unit) + _FLOOR) ** EXPONENT, total.astype(np.float32), gains

@@ -12,7 +12,6 @@ from ...runtime.types import Floats
 from ..catalogue import FeatureSet
 from ..frames import divide, numbered, part_means
 from ..passage import Passage
-from ..sequence.copies import in_noise, shifted
 from ..sequence.edges import EDGES, TEXTURE, edges
 from ..sequence.extent import extent
 from ..sequence.shape import HISS, SHAPE, hiss, shape
@@ -32,9 +31,8 @@ _BROADEN = (
     np.repeat(np.eye(BROAD_BANDS, dtype=np.float32), BANDS // BROAD_BANDS, axis=0) * BROAD_BANDS / BANDS
 )
 _SEMITONES = 3.0  # pitch is compressed past this far from the median, so that an octave error counts less
-_JITTER = 0.5  # of each standard deviation, by which a copy's other columns differ from its token's
 
-# Each part's tracks, frames and expected weight. The passage's spectrum is only there to make copies from.
+# Each part's tracks, frames and expected weight.
 _PARTS = {
     "spectrum": (numbered("band", BANDS), FRAMES, 0.7),
     "shape": (SHAPE, 1, 0.15),
@@ -50,7 +48,6 @@ _PARTS = {
     "beat": (BEAT, 1, 0.02),
     "context": (CONTEXT, 1, 0.1),
     "flanks": (_FLANKS, 1, 0.05),
-    "passage": (numbered("passage_band", BANDS), 1, 0.0),
 }
 _EMPHASIS = {"spectrum": tuple(EMPHASIS.tolist())}
 _ONE_UNIT = "spectrum", "shape", "edges", "texture", "flanks"
@@ -67,16 +64,6 @@ _NAMES = [
 ]
 
 
-def _by_track(frames: np.ndarray) -> np.ndarray:
-    """From (tokens, frames, tracks) to columns."""
-    return frames.swapaxes(1, 2).reshape(len(frames), -1)
-
-
-def _spectral(levels: np.ndarray, pitch: Floats) -> list[np.ndarray]:
-    """The columns that follow from the frames' levels."""
-    return [_by_track(levels), shape(levels, pitch), hiss(levels)]
-
-
 def _flanks(broad: np.ndarray, spans: Floats) -> Floats:
     before = part_means(broad, (spans[:, :1] - _FLANK[::-1]) * FRAME_RATE)[:, ::-1]
     after = part_means(broad, (spans[:, 1:] + _FLANK) * FRAME_RATE)
@@ -85,7 +72,7 @@ def _flanks(broad: np.ndarray, spans: Floats) -> Floats:
 
 def sequence(passage: Passage, spans: Floats) -> Floats:
     """A token that is its whole recording is trimmed, and has zeros for its context and its flanks."""
-    levels, power, mean, gains = band_levels(passage)
+    levels, power, gains = band_levels(passage)
     whole, flanks = passage.is_whole(spans), np.zeros((len(spans), len(_FLANKS)))
     heard, presence = spans, None
     if whole.any():
@@ -100,7 +87,9 @@ def sequence(passage: Passage, spans: Floats) -> Floats:
     # The voice keeps the tilt of the spectrum, which the frames have lost.
     tilted = levels @ (_BROADEN * gains[:, None] ** -EXPONENT)
     columns = [
-        *_spectral(frames, pitch),
+        frames.swapaxes(1, 2).reshape(len(spans), -1),
+        shape(frames, pitch),
+        hiss(frames),
         *edges(levels, spans * FRAME_RATE, whole, presence),
         np.arcsinh(part_means(tune, divide(voiced, FRAMES))[:, :, 0] / _SEMITONES),
         np.arcsinh(ending(tune, voiced) / _SEMITONES),
@@ -111,28 +100,17 @@ def sequence(passage: Passage, spans: Floats) -> Floats:
         *voice(tilted, tune, heard),
         beat_and_context(passage, spans, heard),
         flanks,
-        np.repeat(mean[None] ** EXPONENT, len(spans), axis=0),
     ]
     return np.concatenate(columns, axis=1)
 
 
-def vary(rows: Floats, seeds: np.random.RandomState) -> Floats:
-    """A copy of each row, in noise and shifted along the cochlea."""
-    random = np.random.default_rng(seeds.randint(2**31))
-    levels = rows[:, PARTS["spectrum"].columns].reshape(len(rows), BANDS, FRAMES).swapaxes(1, 2)
-    noisy = in_noise(levels, rows[:, PARTS["passage"].columns] ** (1 / EXPONENT), random)
-    others = rows[:, PARTS["edges"].start :]
-    jittered = others + _JITTER * others.std(axis=0) * random.standard_normal(others.shape, np.float32)
-    return np.hstack([*_spectral(shifted(noisy, random), rows[:, PARTS["register"].columns]), jittered])
-
-
-LAYOUT = Layout(tuple(PARTS.values()), vary)
+LAYOUT = Layout(tuple(PARTS.values()))
 SET = FeatureSet(
     "sequence",
     f"{FRAMES} frames of band levels, edges and pitch, with duration, beat and up to 0.3 s of context",
     lambda settings: list(_NAMES),
     sequence,
-    version=1,
+    version=2,
     ear=adaptive.EAR,
     needs_bands=True,
     layout=LAYOUT,

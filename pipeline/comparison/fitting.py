@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...classifiers.catalogue import CLASSIFIERS, Classifier
+from ...classifiers.sequences.machine import sharing_kernels
 from ...evaluation.trials import Result, Split, Trials
 from ...runtime.options import Run
 from ...runtime.types import Codes, Floats
@@ -58,6 +59,7 @@ def _in_condition(
     )
 
 
+@sharing_kernels()
 def _fit_and_test(task: _Task) -> list[_Outcome]:
     problem, split, classifiers = task
     recipe, targets, outcomes = problem.recipe, problem.listening.targets, []
@@ -131,6 +133,32 @@ def _result(features: str, classifier: str, outcomes: Sequence[_Outcome]) -> Res
     return Result(features, classifier, as_recorded, kept or None, tuple(in_conditions))
 
 
+def _tasks(problem: _Problem, splits: Sequence[Split], classifiers: Sequence[Classifier]) -> list[_Task]:
+    """A task for each fold and classifier, unless they can share a transformer or a warping kernel."""
+    warped = any(
+        each.layout for name, each in problem.recipe.sets.items() if name in problem.features.split("+")
+    )
+    teams = [classifiers] if warped or not problem.tokens.empty else [[each] for each in classifiers]
+    return [(problem, split, team) for team in teams for split in splits]
+
+
+def _ends(
+    runs: Sequence[list[_Task]], run: Run, title: str
+) -> list[dict[tuple[str, str], Result | ValueError]]:
+    """For each cross-validation, what came of each feature set and classifier."""
+    outcomes, ends = (
+        iter(map_tasks(_fit_and_test, [task for tasks in runs for task in tasks], run, title)),
+        [],
+    )
+    for tasks in runs:
+        found: dict[tuple[str, str], list[_Outcome]] = {}
+        for problem, _, team in tasks:
+            for classifier, outcome in zip(team, next(outcomes), strict=True):
+                found.setdefault((problem.features, classifier.name), []).append(outcome)
+        ends.append({pair: _result(*pair, folds) for pair, folds in found.items()})
+    return ends
+
+
 def cross_validate(
     data: Dataset,
     trials: Trials,
@@ -148,16 +176,8 @@ def cross_validate(
     tasks: list[_Task] = []
     for features in recipe.features:
         problem = _problem(data, trials, recipe, features, listening or Listening())
-        # A transformer is fitted once in each fold, for all the classifiers.
-        for together in [[each] for each in classifiers] if problem.tokens.empty else [classifiers]:
-            tasks += [(problem, split, together) for split in trials.splits]
-    found: dict[tuple[str, str], list[_Outcome]] = {}
-    for (problem, _, together), outcomes in zip(
-        tasks, map_tasks(_fit_and_test, tasks, run, "Cross-validating"), strict=True
-    ):
-        for classifier, outcome in zip(together, outcomes, strict=True):
-            found.setdefault((problem.features, classifier.name), []).append(outcome)
-    ends = {pair: _result(*pair, outcomes) for pair, outcomes in found.items()}
+        tasks += _tasks(problem, trials.splits, classifiers)
+    (ends,) = _ends([tasks], run, "Cross-validating")
     results = [end for end in ends.values() if isinstance(end, Result)]
     for (features, name), end in ends.items():
         if isinstance(end, ValueError):
@@ -179,19 +199,17 @@ def refit(
     problems = {
         name: _problem(data, shuffles[0], recipe, name, Listening()) for name in {r.features for r in results}
     }
-    tasks: list[_Task] = []
+    runs: list[list[_Task]] = []
     for trials in shuffles:
+        runs.append([])
         groups = tuning_groups(trials.held, trials.tokens, trials.token_classes)
-        for result in results:
-            problem = replace(problems[result.features], labels=trials.labels, groups=groups)
-            tasks += [(problem, split, [classifiers[result.classifier]]) for split in trials.splits]
+        for name, problem in problems.items():
+            used = [classifiers[result.classifier] for result in results if result.features == name]
+            runs[-1] += _tasks(replace(problem, labels=trials.labels, groups=groups), trials.splits, used)
     with warnings.catch_warnings(action="ignore"):  # they would be about labels that the user never gave
-        outcomes = iter(map_tasks(_fit_and_test, tasks, run, "Refitting under shuffled labels"))
-    ends = [
-        [_result(r.features, r.classifier, [next(outcomes)[0] for _ in trials.splits]) for r in results]
-        for trials in shuffles
-    ]
-    return [[end.probabilities if isinstance(end, Result) else None for end in row] for row in ends]
+        ends = _ends(runs, run, "Refitting under shuffled labels")
+    rows = [[found[result.features, result.classifier] for result in results] for found in ends]
+    return [[end.probabilities if isinstance(end, Result) else None for end in row] for row in rows]
 
 
 def refit_cost(data: Dataset, trials: Trials, recipe: Recipe, features: str, classifier: Classifier) -> float:

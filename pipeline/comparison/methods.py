@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ...classifiers.sequences.machine import COPIES, WARPING
+from ...classifiers.sequences.machine import WARPING
 from ...evaluation.agreement import RESAMPLES
 from ...evaluation.groups import crossed, group_codes
 from ...evaluation.permutation import HOPELESS, NO_GAIN, PLAIN
@@ -78,11 +78,7 @@ def _classifiers(found: Results) -> list[str]:
         warps = bool(used.on_sequences) and any(sets[name].layout for name in names & sets.keys())
         sentences.append(used.on_sequences if warps else used.description)
         warped |= warps
-    return [
-        *dict.fromkeys(sentences),
-        *[WARPING] * warped,
-        *[COPIES] * (warped and not found.recipe.normalise),
-    ]
+    return [*dict.fromkeys(sentences), *[WARPING] * warped]
 
 
 def _folds(trials: Trials) -> str:

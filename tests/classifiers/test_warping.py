@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from cochlearn.classifiers import Layout, Part, WarpingRVM, WarpingSVM, warped_distances
+from cochlearn.classifiers.sequences.machine import sharing_kernels
 from cochlearn.classifiers.sequences.regression import relevant
 from cochlearn.classifiers.sequences.weighting import held_out_error
 
@@ -77,18 +78,23 @@ def test_a_machine_finds_the_part_that_matters_and_survives_saving(machine):
     assert machine(LAYOUT).fit(X, y, groups).shares_["cue"] > 0.5
 
 
-def test_the_vectors_are_real_rows_and_copies_come_from_training_rows():
-    X, y, groups = tokens(0)
-    given = []
-
-    def vary(rows, random):
-        given.extend(rows.tolist())
-        return rows + random.normal(0, 0.1, rows.shape)
-
-    model = WarpingRVM(Layout(LAYOUT.parts, vary)).fit(X, y, groups)
+@pytest.mark.parametrize("rows", [200, 2100])
+def test_the_vectors_are_real_rows(rows):
+    (X, y, groups), (new, truth, _) = tokens(0, rows), tokens(1)
+    model = WarpingRVM(LAYOUT).fit(X, y, groups)
     np.testing.assert_array_equal(model.relevance_vectors_, X[model.vector_indices_])
-    assert len(model.vector_indices_) <= len(X) / 4 + 1
-    assert set(map(tuple, given)) == set(map(tuple, X.tolist()))
+    assert len(model.vector_indices_) <= len(X) / 4 + 1 and model.score(new, truth) > 0.95
+
+
+def test_a_shared_kernel_changes_no_result_and_serves_no_other_data():
+    (X, y, groups), (new, _, _) = tokens(0), tokens(1)
+    fits = [(WarpingSVM, X, y), (WarpingRVM, X, y), (WarpingRVM, new, y), (WarpingSVM, new, np.sort(y))]
+    with sharing_kernels():
+        models = [machine(LAYOUT).fit(rows, labels, groups) for machine, rows, labels in fits]
+    assert models[0].kernel_ is models[1].kernel_
+    for model, (machine, rows, labels) in zip(models, fits, strict=True):
+        alone = machine(LAYOUT).fit(rows, labels, groups)
+        np.testing.assert_array_equal(model.predict_proba(new), alone.predict_proba(new))
 
 
 @pytest.mark.parametrize("machine", MACHINES)

@@ -54,10 +54,10 @@ def test_a_sound_with_no_pause_is_not_taken_for_noise(seconds):
 
 
 @pytest.mark.parametrize(("samples", "fs"), [(40, 16000), (320, 16000), (160, 8000), (80000, 16000)])
-def test_any_length_and_silence_give_finite_rows_and_copies(samples, fs):
+def test_any_length_and_silence_give_finite_rows(samples, fs):
     sounds = [(np.sin(np.arange(samples) * 0.1), fs), (np.zeros(samples), fs)]
     rows = SequenceFrames().transform(sounds)
-    assert np.isfinite([rows, SequenceFrames.layout.vary(rows, np.random.RandomState(0))]).all()
+    assert np.isfinite(rows).all()
 
 
 def test_a_pipeline_hears_intonation():

@@ -30,12 +30,17 @@ _HIGHEST_FLOOR, _LONG_ENOUGH = 0.4, 1.2
 _LEAST_GAIN = 0.02
 
 
+def gaussian_means(places: np.ndarray, middles: np.ndarray, spread: float) -> Singles:
+    """The matrix (places, middles) that takes a weighted mean of the values around each middle."""
+    weights = np.exp(-np.minimum(0.5 * ((places[:, None] - middles) / spread) ** 2, 30))
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
 @lru_cache(maxsize=8)
 def across_channels(centres: bytes, spread: float) -> Singles:
     """A matrix that smooths a frame along the cochlea, by a Gaussian of `spread` steps of about one ERB."""
     place = 31 * erb_place(np.frombuffer(centres), LOW, HIGH)
-    weights = np.exp(-np.minimum(0.5 * ((place[:, None] - place) / spread) ** 2, 30))
-    return (weights / weights.sum(axis=0)).astype(np.float32)
+    return gaussian_means(place, place, spread)
 
 
 @kernel
@@ -59,11 +64,6 @@ def noise_floor(smooth: Singles) -> Singles:
     return floor / np.float32(1 + (floor.sum() / highest) ** 4)
 
 
-def efferent_gain(smooth: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Wiener's gain on the amplitude: the share of the smoothed power that is not the floor's."""
-    return np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)
-
-
 def listen(stimulus: Stimulus) -> Response:
     scout, cochlea = (
         Cochlea(RATE, stimulus.n_channels, fibre=stimulus.fibre, gain=stimulus.gain) for _ in range(2)
@@ -80,7 +80,7 @@ def listen(stimulus: Stimulus) -> Response:
         power = np.ascontiguousarray(scout.listen(sound, first, last, rate=False, power=True).power)
         smooth = _over_time(power, _WINDOW) @ blur
         floor = noise_floor(smooth[max(-first // _HOP, 0) :])  # the silence before the sound is no pause
-        gain = efferent_gain(smooth, floor)
+        gain = np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)  # Wiener's, on the amplitude
         efferent = np.ones((len(gain) + RECOVERY // _HOP * (last == edges[-1]), len(floor)), np.float32)
         efferent[: len(gain)] = gain
         heard = cochlea.listen(

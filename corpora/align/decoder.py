@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..tiers import Interval
 from . import fit
 from .grammar import NOTE, Slot, is_optional, readings_of, vocabulary
+from .noise import denoised, is_noisy
 from .phones import Pronunciation
 from .search import Search, Segment
 
@@ -70,12 +71,6 @@ def _near_sound(frames: _Frames, quiet_too: bool) -> NDArray[np.intp]:
     return np.flatnonzero(near)
 
 
-def _is_noisy(frames: _Frames) -> bool:
-    """Whether the background comes within 22 dB of the speech. In a quiet room it is 30 dB below or more."""
-    background, speech = np.percentile(np.abs(frames).max(axis=1), [10, 90])
-    return bool(speech < 12.5 * background)
-
-
 def _cuts(frames: _Frames, slots: Sequence[Slot], search: Search) -> Iterator[tuple[int, int]]:
     """The slot and the frame at which each piece starts, and then the ends of both. Cuts fall in pauses."""
     slot, frame, window = 0, 0, _PIECE + _LOOK_AHEAD
@@ -103,7 +98,7 @@ def _takes_an_aside(slots: Sequence[Slot], path: Sequence[Segment]) -> bool:
 
 
 def _piece(
-    frames: _Frames, slots: Sequence[Slot], pronunciations: _Pronunciations
+    frames: _Frames, slots: Sequence[Slot], pronunciations: _Pronunciations, noisy: bool
 ) -> tuple[list[Segment], bool]:
     """The path through a piece, and whether it fits."""
     quick = Search(pronunciations, thorough=False).path(frames, slots)
@@ -113,7 +108,7 @@ def _piece(
     path = search.path(frames, slots)
     # Words that were never spoken stop a quick search, but a thorough one makes room for them.
     possible = bool(path) and (bool(quick) or not fit.has_squeezed_words(path))
-    if possible and (fit.scores_well(path) or fit.rivals(path, search.path(frames, []), _is_noisy(frames))):
+    if possible and (fit.scores_well(path) or fit.rivals(path, search.path(frames, []), noisy)):
         return (quick if quick and fit.confirms(path, quick) else path), True
     if not quick:
         return path, False
@@ -128,10 +123,12 @@ def _words(
     """The words of every piece, with their edges counted in `frames`."""
     found, kept = [], _near_sound(frames, quiet_too=again)
     frames = frames[kept]
+    if (noisy := is_noisy(frames)) and len(frames) >= _FRAMES_TO_TELL:  # a shorter clip may have no pause
+        frames = denoised(frames)
     for (first, start), (last, end) in pairwise(_cuts(frames, slots, Search(pronunciations, thorough=again))):
         if not vocabulary(piece := slots[first:last]):
             continue
-        path, fits = _piece(frames[start:end], piece, pronunciations)
+        path, fits = _piece(frames[start:end], piece, pronunciations, noisy)
         if not (fits and path) and all(map(is_optional, piece)) and len(piece) < len(slots):
             continue
         if not path:

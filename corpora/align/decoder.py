@@ -107,7 +107,7 @@ def _piece(
     search = Search(pronunciations, thorough=True)
     path = search.path(frames, slots)
     # Words that were never spoken stop a quick search, but a thorough one makes room for them.
-    possible = bool(path) and (bool(quick) or not fit.has_squeezed_words(path))
+    possible = bool(path) and (bool(quick) or not fit.has_squeezed_words(path, noisy))
     if possible and (fit.scores_well(path) or fit.rivals(path, search.path(frames, []), noisy)):
         return (quick if quick and fit.confirms(path, quick) else path), True
     if not quick:

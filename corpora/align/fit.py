@@ -93,8 +93,11 @@ def rivals(path: Sequence[Segment], free: Sequence[Segment], noisy: bool) -> boo
     return sum(_leads(path, free)) >= least * frames
 
 
-def has_squeezed_words(path: Sequence[Segment]) -> bool:
-    """Whether a run of phones is close to the least length, as those of words that were never spoken are."""
+def has_squeezed_words(path: Sequence[Segment], noisy: bool = False) -> bool:
+    """Whether a run of phones is close to the least length, as those of words that were never spoken are.
+
+    Noise hides weak sounds, so it shortens some that were spoken.
+    """
     spare = [b - a - _SHORT_PHONE for word in words_of(path) for a, b in pairwise(word.edges)]
     totals = np.cumsum([0, *spare])
-    return bool((np.maximum.accumulate(totals) - totals).max() >= _SQUEEZE)
+    return bool((np.maximum.accumulate(totals) - totals).max() >= _SQUEEZE * (2 if noisy else 1))

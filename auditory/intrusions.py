@@ -7,6 +7,7 @@ without it, and the more of that speech there must be. In a single word the cand
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..runtime.types import Floats, Singles
 from .impacts import impact, is_periodic, is_voice
@@ -83,6 +84,13 @@ def _doubts(peaks: list[Intrusion]) -> Floats:
     return doubts
 
 
+def _loud(power: Singles, top: float) -> tuple[NDArray[np.intp], list[int]]:
+    """The hops within 10 dB of `top`, and five of the higher ones among them."""
+    loud = np.flatnonzero(10 * power > top)
+    higher = np.sort(loud[power[loud].argsort()[len(loud) // 3 :]])
+    return loud, higher[len(higher) * np.arange(1, 10, 2) // 10].tolist() if len(loud) else []
+
+
 def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: list[Intrusion]) -> bool:
     """Whether these leave speech, and each peak stands far enough over it."""
     left = without(slow, tones + peaks)
@@ -97,9 +105,7 @@ def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: lis
     background = inner[inner > 1e-9 * slow.max()]  # neither the ends nor digital silence are the background
     if len(background) and np.mean(20 * background < top) < 0.1:
         return False
-    loud = np.flatnonzero(10 * apart > top)
-    vowels = np.sort(loud[apart[loud].argsort()[len(loud) // 3 :]])
-    vowels = vowels[len(vowels) * np.arange(1, 10, 2) // 10].tolist() if len(loud) else []
+    loud, vowels = _loud(apart, top)
     if np.all(np.minimum(heights, MOST_DOUBT) > doubts):
         is_word = np.all(doubts < 1) or sum(is_periodic(sound, hop) for hop in vowels) >= 3
         if np.count_nonzero(10 * left > top) >= (VOWEL if is_word else _WHISPER):
@@ -117,7 +123,14 @@ def find_intrusions(sound: Sound, slow: Singles, fast: Singles, places: dict[int
     `slow` and `fast` are its power over 32 and 16 ms, and `places` are those of `tone_places`.
     """
     tones = _tones(sound, slow, places) if places else []
-    peaks = list(_peaks(sound, _apart(slow, without(slow, tones)), fast, places))
+    rest = _apart(slow, without(slow, tones))
+    peaks = list(_peaks(sound, rest, fast, places))
+    # With a cue in every trial, each is judged alone, so that one odd one does not save all the others.
+    if len(peaks) > _PATIENCE and not _is_believed(sound, slow, tones, peaks):
+        loud, vowels = _loud(rest, top := rest.max())
+        if len(loud) >= 3 * UTTERANCE and sum(is_voice(sound, hop) for hop in vowels) >= 2:
+            margins = np.minimum(_doubts(peaks), TOWERING)
+            return tones + [each for each, m in zip(peaks, margins, strict=True) if each.height > m * top]
     # The lowest are given up until the rest are believed. Only a step down in height can end the list.
     for count in range(len(peaks), -1, -1):
         is_step = count in (0, len(peaks)) or peaks[count - 1].height > 1.5 * peaks[count].height

@@ -9,7 +9,7 @@ _SPAN = 3  # frames in a window
 _SECTION = 1500  # frames that share an estimate of the noise
 # The model needs the speech intact more than it needs silence, so the noise is lowered only to this gain.
 _FLOOR = 0.2
-_OVER = 2.1
+_OVER = 2.1  # from the quietest moments of the noise to somewhat more than its mean
 
 
 def is_noisy(frames: NDArray[np.int16]) -> bool:

@@ -94,6 +94,13 @@ def test_every_beep_of_a_long_recording_is_found():
     assert 20 * np.log10(found.rms) == pytest.approx(decibels(speech()), abs=0.3)
 
 
+def test_knocks_of_many_sizes_in_a_long_recording():
+    rng, boom = np.random.default_rng(1), np.sin(2 * np.pi * 90 * times(0.12)) * np.hanning(1920)
+    knocks = [10 ** rng.uniform(0, 1.3) * struck([hertz], 0.02) for hertz in rng.uniform(80, 190, 20)]
+    x = np.concatenate([np.r_[GAP, each, GAP, speech(syllables=2)] for each in [*knocks, 6 * boom]])
+    assert decibels(x + 1e-3 * np.resize(NOISE, len(x))) == pytest.approx(decibels(speech()), abs=1.5)
+
+
 def test_a_steady_or_a_loud_vowel_is_no_intrusion():
     steady, loud = speech(130, 1, glide=0), 20 * speech(210, 1)
     for x in np.r_[2 * steady, speech()], np.r_[speech(), GAP, loud], np.r_[GAP, vowel(220), GAP]:

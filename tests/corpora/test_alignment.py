@@ -9,6 +9,7 @@ from scipy.signal import fftconvolve
 from cochlearn.corpora import align_corpus, is_silence, load_tokens, read_table, read_textgrid
 from cochlearn.corpora.align.decoder import check_length
 from cochlearn.corpora.align.lexicon import Lexicon, read_dictionary
+from cochlearn.corpora.align.noise import denoised, is_noisy
 from cochlearn.corpora.align.transcript import read_slots
 
 pocketsphinx = pytest.importorskip("pocketsphinx")
@@ -166,6 +167,33 @@ def test_a_long_recording_is_aligned_in_pieces(put, tmp_path, speech):
     expected[40:] += 45
     assert expected[-1] > 30
     assert all(word.start < middle < word.end for word, middle in zip(words, expected, strict=True))
+
+
+def test_noise_is_turned_down_and_speech_is_not(speech):
+    clean = np.pad(speech[0], (0, -len(speech[0]) % 160)) * 8000 / abs(speech[0]).max()
+    noisy = clean + np.random.default_rng(0).normal(0, clean.std(), len(clean))
+    frames = np.rint(noisy).astype(np.int16).reshape(-1, 160)
+    assert is_noisy(frames)
+    heard = denoised(frames).ravel()
+    assert heard[:4000].std() < 0.4 * noisy[:4000].std()
+    assert (heard - clean).std() < 0.5 * clean.std()
+
+
+def test_a_long_noisy_recording_aligns(data, put, tmp_path):
+    paths = sorted((data / "speech" / "librispeech_stress").glob("2[36]*/*.flac"))[:7]
+    parts = [x / x.std() for x in (soundfile.read(path)[0] for path in paths)]
+    x, rain = np.concatenate(parts), soundfile.read(data / "noise" / "rain.flac")[0]
+    x += 0.56 * np.resize(rain, len(x)) / rain.std()  # 5 dB under the speech
+    put("a.wav", 0.9 * x / abs(x).max())
+    put("a.lab", " ".join(path.with_suffix(".lab").read_text() for path in paths))
+    (written,) = align_corpus(tmp_path, tmp_path, jobs=1).written
+    starts = np.cumsum([0, *map(len, parts[:-1])]) / 16000
+    grids = (read_textgrid(path.with_suffix(".TextGrid")) for path in paths)
+    clean = [
+        start + word.start for start, grid in zip(starts, grids, strict=True) for word in spoken(grid[0])
+    ]
+    found = [word.start for word in spoken(read_textgrid(written)[0])]
+    assert np.mean(np.abs(np.subtract(found, clean)) < 0.1) > 0.9
 
 
 def test_a_dialogue_with_utterance_tiers(put, tmp_path, speech):

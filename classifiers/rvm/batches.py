@@ -10,20 +10,23 @@ import numpy as np
 from scipy.special import expit
 
 from ...runtime.types import Codes, Floats
-from .updates import BIAS, LEAST_GAIN, addition_gains, refine, with_candidates
+from .sampling import Candidates, luck
+from .updates import LEAST_GAIN, addition_gains, refine, with_candidates
 
-_BATCH = 128  # basis functions are screened in a pass,
-_WORST = 4  # with those of the worst-fitted rows, so that no rare class waits for its turn
+_BATCH = 128  # the most basis functions that a pass screens:
+_SCREENED = 36  # it takes one for so many rows, and one for each in the model
 _CANDIDATES = 24  # join the working set in a pass, and one more for every two in the model
 _EARLY_PASSES, _EARLY_ROUNDS = 5, 4  # at first the logits move far, so a pass relinearises several times
 _MISFIT = 0.2  # a row whose probability is this far from its label is always kept,
 _LEAST_CHANCE = 0.05  # and none has less chance than this
 _SAMPLE_PASSES = 5  # before the rows are sampled again
 _TOLERANCE = 3e-4  # a pass that gains less than this share of the log evidence has found nothing,
+_LEAST_TOLERANCE = 0.12  # as has one that gains fewer nats than this,
 _QUIET_PASSES = 3  # and so many in a row end the climb
-_TIRING = 50  # the tolerance doubles in so many passes, so that updates cannot cycle for ever
+_TIRING = (
+    70  # the tolerance doubles in so many passes, and then ever faster, so that updates cannot cycle for ever
+)
 _BOOST = 2.5  # more than for a small set, since a batch has fewer candidates to let in
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def climb_in_batches(
@@ -33,7 +36,6 @@ def climb_in_batches(
     model: Floats,
     max_passes: int,
     max_vectors: int,
-    slack: float,
     boosted_passes: int,
 ) -> tuple[Floats, int, bool]:
     """Improve a `model`, which is as in `refine`. Returns it, the passes made, and whether it converged.
@@ -41,8 +43,8 @@ def climb_in_batches(
     `basis_at(rows)(indices)` gives basis functions at some rows, among which may be the bias.
     """
     size = len(totals)
-    luck = np.arange(size) * _GOLDEN % 1  # spread evenly over any run of rows, and the same in every fit
-    order, everywhere = np.argsort(luck), basis_at(np.arange(size))
+    draws = luck(size)
+    candidates, everywhere = Candidates(size), basis_at(np.arange(size))
     chances, passes, quiet = np.zeros(size), 0, 0
     while True:
         indices = model[0].astype(np.intp)
@@ -51,24 +53,20 @@ def climb_in_batches(
         misfit = (hits * (1 - p) + (totals - hits) * p) / totals.mean()
         sure = _MISFIT if model[2].any() else 1.0  # the first vectors are plain from fewer rows
         chances = np.clip(np.maximum(misfit / sure, chances / 2), _LEAST_CHANCE, 1)
-        rows = np.flatnonzero(luck < chances)
+        rows = np.flatnonzero(draws < chances)
         basis, counts = basis_at(rows), (totals[rows] / chances[rows], hits[rows] / chances[rows])
         phi = phi.take(rows, axis=1)
         evidence, _, _, floored, b, residual = refine(phi, model, *counts, 0, 0.0, 1.0)
         for _ in range(min(2 + passes // 2, _SAMPLE_PASSES)):
-            fresh = np.zeros(size + 1, dtype=bool)
-            fresh[order.take(np.arange(passes * _BATCH, (passes + 1) * _BATCH), mode="wrap")] = True
-            fresh[rows[np.argpartition(-abs(residual), _WORST)[:_WORST]]] = fresh[BIAS] = True
-            fresh[model[0].astype(np.intp)] = False
-            members = np.flatnonzero(fresh)
-            members[members == size] = BIAS
+            count = min(size // _SCREENED + len(phi), _BATCH)
+            members = candidates.batch(count, model[0].astype(np.intp), rows, abs(residual))
             values, boost = basis(members), _BOOST if passes < boosted_passes else 1.0
             gains = addition_gains(values, phi, floored, b, boost * residual)
             room = max_vectors + 1 - len(phi)  # one more, for the bias
             ranked = np.argsort(-gains)[: min(_CANDIDATES + len(phi) // 2, 2 * max(room, 0))]
             ranked = ranked[gains[ranked] > LEAST_GAIN]
             passes, promised = passes + 1, 0.0
-            tolerance = slack * _TOLERANCE * max(-evidence, 100) * 2 ** (passes / _TIRING)
+            tolerance = max(-_TOLERANCE * evidence, _LEAST_TOLERANCE) * 2 ** min(passes / _TIRING, 9) ** 2
             if not quiet or gains[ranked].sum() > tolerance / 2:
                 model = with_candidates(model, members[ranked])
                 phi = np.concatenate([phi, values[ranked]])

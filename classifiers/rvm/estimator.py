@@ -257,14 +257,13 @@ class RVMClassifier(LogitClassifier):
         self.dual_coef_, self.intercept_ = model.weights[:, :-1].copy(), model.weights[:, -1].copy()
         self.covariance_factor_, self.log_evidence_ = model.factor, model.log_evidence
         self.sharpness_, self.offset_ = model.sharpness, np.zeros(len(model.weights))
-        self.n_iter_ = max(machine.passes for machine in model.machines)
-        unfinished = [machine.passes for machine in model.machines if not machine.converged]
+        self.n_iter_ = model.passes
         if problem := degeneracy(weighted, kernel):
             warnings.warn(problem, UserWarning, stacklevel=3)
-        elif self.max_iter in unfinished:
+        elif not model.converged and model.passes >= self.max_iter:
             problem = f"the RVM did not converge in {self.max_iter} passes; raise max_iter"
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
-        elif unfinished and len(self.classes_) == 2:  # with more, the softmax makes do with each one's share
+        elif not model.converged and len(self.classes_) == 2:  # with more, the softmax makes do
             problem = f"the RVM did not converge within {MAX_VECTORS:,} vectors; lower gamma"
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self

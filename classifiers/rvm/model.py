@@ -9,9 +9,8 @@ from ...runtime.types import Codes, Floats
 from ..kernels import Kernel
 from .softmax import fit_softmax
 from .solver import MAX_VECTORS, Basis, Machine, Problem, climb, escape, restart
+from .stepwise import choose_vectors
 from .updates import BIAS
-
-_CHOOSING_SLACK = 4.0  # a machine that only chooses vectors for the softmax may stop sooner
 
 
 @dataclass(frozen=True)
@@ -61,13 +60,15 @@ class Model:
     weights: Floats  # (outputs, vectors + 1)
     factor: Floats  # (rank, vectors + 1); F'F is the covariance of an output's weights
     log_evidence: float
-    machines: list[Machine]  # what a warm start continues from
     sharpness: float = 1.0
+    machines: tuple[Machine, ...] = ()  # what a warm start continues from
+    passes: int = 0
+    converged: bool = True
 
     def renumbered(self, position: Codes) -> Self:
         """The same model, after its training rows have moved."""
         position = np.append(position, BIAS)
-        machines = [replace(machine, indices=position[machine.indices]) for machine in self.machines]
+        machines = tuple(replace(machine, indices=position[machine.indices]) for machine in self.machines)
         return replace(self, vectors=position[self.vectors], machines=machines)
 
 
@@ -80,19 +81,34 @@ def moderated_logits(phi: Floats, weights: Floats, factor: Floats, sharpness: fl
 def train(
     examples: Examples, kernel: Kernel, max_passes: int, start: Model | None = None, thorough: bool = False
 ) -> Model:
-    """Fit one machine for two classes. For more, fit one a class and join their vectors in a softmax.
+    """Fit one machine for two classes. For more, choose vectors and join them in a softmax.
 
     If `thorough`, a two-class machine does not settle for the first maximum of the evidence.
     """
-    basis, counts, totals = examples.basis(kernel), examples.counts, examples.counts.sum(axis=1)
+    basis, counts = examples.basis(kernel), examples.counts
+    if counts.shape[1] == 2 or basis.stored is not None or kernel.name != "rbf":
+        return _from_machines(basis, counts, max_passes, start.machines if start else (), thorough)
+    known = start.vectors if start else np.empty(0, dtype=np.intp)
+    vectors, guess, passes, converged = choose_vectors(basis, counts, max_passes, known)
+    if len(vectors):
+        model = Model(vectors, *fit_softmax(basis.take(vectors), vectors, counts, guess))
+    else:
+        model = _base_rate(counts.sum(axis=0))
+    return replace(model, passes=passes, converged=converged)
+
+
+def _from_machines(
+    basis: Basis, counts: Floats, max_passes: int, starts: tuple[Machine, ...], thorough: bool
+) -> Model:
+    """One machine for two classes, and otherwise one for each against the rest."""
+    totals = counts.sum(axis=1)
     binary = counts.shape[1] == 2
     targets = np.ascontiguousarray(counts.T[1:] if binary else counts.T)
-    limits = max_passes, MAX_VECTORS // len(targets), 1.0 if binary else _CHOOSING_SLACK
-    problems = [Problem(basis, totals, hits, *limits) for hits in targets]
+    problems = [Problem(basis, totals, hits, max_passes, MAX_VECTORS // len(targets)) for hits in targets]
     machines = []
     for output, problem in enumerate(problems):
-        machine = climb(problem, bias_alone(problem) if start is None else start.machines[output])
-        machine = restart(problem, machine, cold=start is None and binary)
+        machine = climb(problem, starts[output] if starts else bias_alone(problem))
+        machine = restart(problem, machine, cold=binary and not starts)
         machines.append(escape(problem, machine) if thorough and binary else machine)
 
     if len(counts) > 1 and np.count_nonzero(counts) == len(counts) == np.count_nonzero(counts.any(axis=0)):
@@ -105,14 +121,19 @@ def train(
     else:
         vectors = np.unique(np.concatenate([m.indices[m.indices != BIAS] for m in machines]))
     if not len(vectors) or len(counts) == 1:
-        return _base_rate(counts.sum(axis=0), machines)
-    if not binary:
-        weights, factor, evidence, sharpness = fit_softmax(basis.take(vectors), vectors, counts)
-        return Model(vectors, weights, factor, evidence, machines, sharpness)
-    (machine,) = machines
-    placement = machine.indices[:, None] == np.append(vectors, BIAS)
-    weights, factor = machine.weights[None] @ placement, machine.factor @ placement
-    return Model(vectors, weights, factor, float(machine.log_evidence), machines)
+        model = _base_rate(counts.sum(axis=0))
+    elif binary:
+        placement = machines[0].indices[:, None] == np.append(vectors, BIAS)
+        model = Model(vectors, machines[0].weights[None] @ placement, machines[0].factor @ placement, 0.0)
+    else:
+        model = Model(vectors, *fit_softmax(basis.take(vectors), vectors, counts))
+    return replace(
+        model,
+        log_evidence=float(machines[0].log_evidence) if binary else model.log_evidence,
+        machines=tuple(machines),
+        passes=max(machine.passes for machine in machines),
+        converged=all(machine.converged for machine in machines),
+    )
 
 
 def bias_alone(problem: Problem) -> Machine:
@@ -120,9 +141,9 @@ def bias_alone(problem: Problem) -> Machine:
     return Machine.untrained(np.array([BIAS]), np.array([1 + np.log(odds) ** 2]))
 
 
-def _base_rate(totals: Floats, machines: list[Machine]) -> Model:
+def _base_rate(totals: Floats) -> Model:
     """The model with no vectors. A class that has not been seen yet counts as half a token."""
     logits = np.log(np.where(totals > 0, totals, min(1, totals.max()) / 2))
-    evidence = machines[0].log_evidence if len(totals) == 2 else totals @ (logits - np.log(totals.sum()))
+    evidence = totals @ (logits - np.log(totals.sum()))
     weights = (np.diff(logits) if len(totals) == 2 else logits)[:, None]
-    return Model(np.empty(0, dtype=np.intp), weights, np.zeros((1, 1)), float(evidence), machines)
+    return Model(np.empty(0, dtype=np.intp), weights, np.zeros((1, 1)), float(evidence))

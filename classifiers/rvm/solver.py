@@ -11,11 +11,11 @@ import numpy as np
 
 from ...runtime.types import Codes, Floats
 from .batches import climb_in_batches
+from .sampling import LARGE
 from .updates import BIAS, LEAST_GAIN, addition_gains, refine, with_candidates
 
 MAX_VECTORS = 1_000  # about the most in a model; several classes share them
 
-_STORED_ROWS = 1_400  # up to here the whole kernel matrix is kept, and every pass screens all of it
 _CANDIDATES = 32  # join the working set in a pass, and one more for every two in the model
 _ROUNDS = 4  # relinearisations in a pass
 _TOLERANCE = 0.05  # nats; a pass that gains less has found nothing
@@ -34,7 +34,7 @@ class Basis:
 
     def __init__(self, compute: Callable[[Codes], Callable[[Codes], Floats]], size: int) -> None:
         self.size, self._compute, every = size, compute, np.arange(size)
-        self.stored = compute(every)(every) if size <= _STORED_ROWS else None
+        self.stored = compute(every)(every) if size <= LARGE else None
 
     def at(self, rows: Codes) -> Callable[[Codes], Floats]:
         """A function that gives basis functions at these rows. Among them may be the bias."""
@@ -81,7 +81,6 @@ class Problem:
     hits: Floats
     max_passes: int
     max_vectors: int = MAX_VECTORS
-    slack: float = 1.0  # multiplies the tolerance of a large problem
 
 
 def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
@@ -92,7 +91,7 @@ def climb(problem: Problem, start: Machine, boosted_passes: int = 0) -> Machine:
     if basis.stored is None:
         passes, converged = 0, False
         if problem.max_passes:
-            limits = problem.max_passes, problem.max_vectors, problem.slack, boosted_passes
+            limits = problem.max_passes, problem.max_vectors, boosted_passes
             model, passes, converged = climb_in_batches(basis.at, totals, hits, model, *limits)
         phi = basis.take(model[0].astype(np.intp))  # that saw samples of the rows, and this sees them all
         evidence, _, factor, _, b, _ = refine(phi, model, totals, hits, min(passes, 1), _TOLERANCE, 1.0)
@@ -156,7 +155,7 @@ def restart(problem: Problem, machine: Machine, cold: bool) -> Machine:
 def escape(problem: Problem, machine: Machine) -> Machine:
     """Look for a higher maximum, where the classes are nearly separable and the first is often poor.
 
-    Too many vectors are let in and pruned again, for as long as that pays.
+    Too many vectors are let in and pruned again, for as long as that pays, or on a large set once.
     """
     if machine.unexplained > _SEPARABLE or len(machine.indices) <= _FEW or not machine.converged:
         return machine
@@ -168,4 +167,6 @@ def escape(problem: Problem, machine: Machine) -> Machine:
         passes += other.passes
         gain = other.log_evidence - machine.log_evidence if other.converged else 0
         machine = other if gain > 0 else machine
+        if problem.basis.stored is None:
+            break
     return replace(machine, passes=passes)

@@ -14,6 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from cochlearn.classifiers import EMRVMClassifier, RVMClassifier, SVMClassifier
 from cochlearn.classifiers.kernels import Kernel
 from cochlearn.classifiers.rvm.solver import Basis, Machine, Problem, climb
+from cochlearn.classifiers.rvm.stepwise import _stepwise
 from cochlearn.classifiers.rvm.updates import BIAS
 
 X, Y = make_moons(150, noise=0.35, random_state=0)
@@ -122,7 +123,8 @@ def test_large_sets_are_fitted_nearly_as_well_as_by_screening_every_row(classes,
         return np.array([(log_loss(y, fit.predict_proba(x)), -fit.log_evidence_) for fit, x, y in fits])
 
     sampled = losses()
-    monkeypatch.setattr("cochlearn.classifiers.rvm.solver._STORED_ROWS", 1500)
+    for module in ("sampling", "softmax", "solver"):
+        monkeypatch.setattr(f"cochlearn.classifiers.rvm.{module}.LARGE", 1500)
     ratios = sampled / losses()
     assert (ratios != 1).all()
     assert (ratios.mean(axis=0) < 1.04).all()
@@ -174,3 +176,56 @@ def test_vowels_of_new_speakers_are_calibrated_like_the_svm(data):
         for model in (RVMClassifier(), SVMClassifier())
     )
     assert rvm < 1.15 * svm
+
+
+def gaussian_classes(rows, shares, spread=1.2):
+    """Rows, their classes and their true probabilities."""
+    random = np.random.default_rng(0)
+    means, y = spread * random.standard_normal((len(shares), 3)), random.choice(len(shares), rows, p=shares)
+    x = means[y] + random.standard_normal((rows, 3))
+    return x, y, softmax(np.log(shares) - ((x[:, None] - means) ** 2).sum(axis=2) / 2, axis=1)
+
+
+@pytest.mark.parametrize("gamma", [0.1, "evidence"])
+def test_a_large_set_of_several_classes_comes_near_the_true_probabilities(gamma):
+    x, y, truth = gaussian_classes(5000, [0.4, 0.3, 0.15, 0.1, 0.05])
+    model = RVMClassifier(gamma=gamma).fit(x[:2500], y[:2500])
+    assert (truth[2500:] * np.log(truth[2500:] / model.predict_proba(x[2500:]))).sum(axis=1).mean() < 0.02
+    assert len(model.vector_indices_) < 50
+
+
+def test_a_large_set_of_several_classes_finds_a_class_of_five_rows():
+    x, y, _ = gaussian_classes(4000, [0.5, 0.5])
+    x[:5], y[:5] = x[:5] / 4 + 9, 2
+    assert RVMClassifier().fit(x, y).predict([[9, 9, 9]]) == 2
+
+
+def test_a_large_set_of_random_labels_gives_their_shares():
+    x, y, _ = gaussian_classes(4000, [0.5, 0.3, 0.1, 0.1], spread=0)
+    model = RVMClassifier().fit(x[:2000], y[:2000])
+    assert abs(model.predict_proba(x[2000:]) - [0.5, 0.3, 0.1, 0.1]).mean() < 0.02
+    assert len(model.vector_indices_) < 40
+
+
+def test_a_large_set_of_several_classes_learns_online():
+    x, y, _ = gaussian_classes(4000, [0.5, 0.3, 0.2])
+    online = RVMClassifier()
+    for first in range(0, 3000, 1000):
+        online.partial_fit(x[first : first + 1000], y[first : first + 1000], classes=[0, 1, 2, 3])
+    expected = RVMClassifier().fit(x[:3000], y[:3000]).predict_proba(x[3000:])
+    assert abs(online.predict_proba(x[3000:])[:, :3] - expected).mean() < 0.02
+    np.testing.assert_array_equal(online.relevance_vectors_, x[online.vector_indices_])
+
+
+def test_stepwise_selection_finds_the_members_that_matter():
+    """The model starts with the bias, member 1, which matters, and member 2, which only resembles 5."""
+    random = np.random.default_rng(0)
+    phi, truth = random.standard_normal((8, 200)), np.zeros((3, 8))
+    phi[2] += 2 * phi[5]
+    truth[:, [1, 5, 7]] = random.standard_normal((3, 3))
+    precision = phi @ phi.T
+    weights = np.linalg.solve(precision[:3, :3], precision[:3] @ truth.T).T
+    residuals = truth @ phi - weights @ phi[:3]
+    kept, gain = _stepwise(precision, residuals @ phi.T, weights)
+    assert sorted(kept) == [0, 1, 5, 7]
+    assert gain == pytest.approx((residuals**2).sum() / 2, abs=1)

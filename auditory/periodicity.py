@@ -63,11 +63,15 @@ def _periods_in(match: Singles, lag: float) -> int:
     return 1
 
 
-@summing_kernel
-def _thinned(x: Singles, low_pass: Singles, rms: float) -> Singles:
+def _thinned(x: Singles, rms: float) -> Singles:
     """The low harmonics of x at a quarter of its rate, in units of `rms`."""
-    y = np.zeros((len(x) - len(low_pass)) // _THIN, np.float32)
-    phase = np.empty(len(x) // _THIN, np.float32)
+    y = np.zeros((len(x) - len(_LOW_PASS)) // _THIN, np.float32)
+    _add_phases(x, _LOW_PASS, rms, np.empty(len(x) // _THIN, np.float32), y)
+    return y
+
+
+@summing_kernel
+def _add_phases(x: Singles, low_pass: Singles, rms: float, phase: Singles, y: Singles) -> None:
     for offset in range(_THIN):  # filter each phase of x on its own, so that the loops run over neighbours
         for n in range(len(phase)):
             phase[n] = x[np.uint64(n * _THIN + offset)] * np.float32(1 / rms)
@@ -75,7 +79,6 @@ def _thinned(x: Singles, low_pass: Singles, rms: float) -> Singles:
             tap, later = low_pass[k * _THIN + offset], phase[k:]
             for n in range(len(y)):
                 y[n] += tap * later[n]
-    return y
 
 
 @summing_kernel
@@ -191,7 +194,7 @@ def track_octaves(sound: Sound, first: int, last: int, rms: float) -> Floats:
         part = slice(frame, frame + BLOCK // hop)
         start = first + frame * hop - _LEAD * _THIN - len(_LOW_PASS) // 2
         size = len(octaves[part]) * hop + (_WINDOW + _LAGS) * _THIN + len(_LOW_PASS)
-        y = _thinned(sound.read(start, start + size), _LOW_PASS, rms or 1.0)
+        y = _thinned(sound.read(start, start + size), rms or 1.0)
         found = octaves[part], strengths[part], periods[part], powers[part]
         _candidates(y, *found)
         if (clean := without_hum(y, _LOW_RATE, _HOP, powers[part])) is not None:

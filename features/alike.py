@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 import soxr
-from scipy import fft
 
 from ..auditory.level import survey
 from ..auditory.sound import RATE, Clip, Readable, Sound, padded
@@ -36,6 +35,8 @@ def _taps(fs: int, low: float | None, high: float | None) -> Singles:
 
 
 def _filtered(x: Singles, taps: Singles) -> Singles:
+    from scipy import fft  # slow to import, and few runs narrow the band
+
     size = fft.next_fast_len(len(x) + len(taps), real=True)
     spectrum = np.asarray(fft.rfft(x, size)) * np.asarray(fft.rfft(taps, size))
     whole = np.asarray(fft.irfft(spectrum, size))

@@ -44,14 +44,12 @@ def across_channels(centres: bytes, spread: float) -> Singles:
 
 
 @kernel
-def _over_time(power: Singles, window: Singles) -> Singles:
-    smooth = np.zeros(power.shape, np.float32)
+def _over_time(power: Singles, window: Singles, smooth: Singles) -> None:
     for frame in range(len(power)):
         for k in range(len(window)):
             source = power[min(max(frame + k - len(window) // 2, 0), len(power) - 1)]
             for channel in range(len(source)):
                 smooth[frame, channel] += window[k] * source[channel]
-    return smooth
 
 
 def noise_floor(smooth: Singles) -> Singles:
@@ -78,7 +76,8 @@ def listen(stimulus: Stimulus) -> Response:
     powers, rates, sums = [], [], []
     for first, last in pairwise(edges):
         power = np.ascontiguousarray(scout.listen(sound, first, last, rate=False, power=True).power)
-        smooth = _over_time(power, _WINDOW) @ blur
+        _over_time(power, _WINDOW, smooth := np.zeros_like(power))
+        smooth = smooth @ blur
         floor = noise_floor(smooth[max(-first // _HOP, 0) :])  # the silence before the sound is no pause
         gain = np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)  # Wiener's, on the amplitude
         efferent = np.ones((len(gain) + RECOVERY // _HOP * (last == edges[-1]), len(floor)), np.float32)

@@ -1,30 +1,32 @@
 """The linear baseline: L2-penalised logistic regression, with C found inside the training data."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.utils import check_random_state
 
 from ..runtime.types import Codes, Floats
 from .catalogue import Classifier
 from .folds import Seed, grid_axis, inner_folds
-from .machine import LogitClassifier, log_probabilities
+from .machine import LogitClassifier
 
 _PATIENCE = 2  # values of C past the best before the search stops; weak penalties are the slow ones to fit
+_TOLERANCE, _SEARCH_TOLERANCE = 1e-5, 5e-4  # on the gradient, in about the weights' standard errors
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticClassifier(LogitClassifier):
-    """scikit-learn's L2-penalised logistic regression, which tunes itself on its training data.
+    """L2-penalised logistic regression, which tunes itself on its training data.
 
-    With more than two classes it is multinomial. The search goes from the strongest penalty to the weakest,
-    each fit starting from the last, and stops once two values in a row have not lowered the held-out log
-    loss. Features are used as given: standardise them first.
+    The model and C are those of scikit-learn's `LogisticRegression`: with more than two classes it is
+    multinomial. The search goes from the strongest penalty to the weakest, each fit starting from the last,
+    and stops once two values in a row have not lowered the held-out log loss.
+    Features are used as given: standardise them first.
 
     Parameters
     ----------
@@ -78,37 +80,64 @@ class LogisticClassifier(LogitClassifier):
         Cs, centre = grid_axis(self.Cs, "Cs"), X.mean(axis=0)
         folds = inner_folds(codes, groups, self.cv, check_random_state(self.random_state))
         folds[np.bincount(codes)[codes] == 1] = -1
-        centred = X - centre  # which changes only the intercept, and speeds the solver
-        with warnings.catch_warnings():
-            # scikit-learn takes many small classes for a regression target.
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            self.cv_log_loss_ = _search(centred, codes, folds, Cs)
-            self.C_ = float(Cs[np.nanargmin(self.cv_log_loss_)])
-            model = _regression().set_params(C=self.C_).fit(centred, codes)
-        self.coef_, self.intercept_ = model.coef_, model.intercept_ - model.coef_ @ centre
+        # On the principal axes the penalty is the same, and the curvature is nearly diagonal.
+        centred = X - centre
+        axes = np.linalg.svd(centred if X.shape[1] > len(X) else centred.T @ centred, full_matrices=False)[2]
+        features = np.vstack([axes @ centred.T, np.ones(len(X))])
+        targets = codes == np.arange(len(self.classes_))[:, None]
+        self.cv_log_loss_ = _search(features, targets, folds, Cs)
+        self.C_ = float(Cs[np.nanargmin(self.cv_log_loss_)])
+        weights = _fit(features, targets, np.ones((1, len(X)), dtype=bool), self.C_, None, _TOLERANCE)[:, 0]
+        self.coef_ = weights[:, :-1] @ axes
+        self.intercept_ = weights[:, -1] - self.coef_ @ centre
         return self
 
     def _logits(self, X: Floats) -> Floats:
         return X @ self.coef_.T + self.intercept_
 
 
-def _regression() -> LogisticRegression:
-    """Newton's method copes with correlated features, on which L-BFGS runs out of steps."""
-    return LogisticRegression(solver="newton-cg", tol=1e-6, max_iter=1000, warm_start=True)
+def _log_p(weights: Floats, features: Floats) -> Floats:
+    """Of shape (classes, models, rows), from weights of shape (outputs, models, features)."""
+    logits = (weights.reshape(-1, len(features)) @ features).reshape(*weights.shape[:2], -1)
+    return log_softmax(np.concatenate([0 * logits, logits]) if len(logits) == 1 else logits, axis=0)
 
 
-def _search(X: Floats, codes: Codes, folds: Codes, Cs: Floats) -> Floats:
+def _fit(
+    features: Floats, targets: np.ndarray, used: np.ndarray, C: float, start: Floats | None, tolerance: float
+) -> Floats:
+    """The weights of a model for each row of the mask `used`. The last feature is the intercept's.
+
+    The models are fitted together, so that they share each pass over the features.
+    """
+    outputs = len(targets) if len(targets) > 2 else 1
+    first = np.zeros((outputs, len(used), len(features))) if start is None else start
+    hits, penalty = 1.0 * targets[:, None] * used, np.append(np.full(len(features) - 1, 1 / C), 0.0)
+    p = np.exp(_log_p(first, features)[-outputs:])
+    curvature = (used * p * (1 - p)).reshape(-1, used.shape[1]) @ (features**2).T
+    unit = 1 / np.sqrt(curvature.reshape(first.shape).mean(axis=0) + penalty + 1e-6)
+
+    def objective(step: Floats) -> tuple[float, Floats]:
+        weights = first + unit * step.reshape(first.shape)
+        log_p = _log_p(weights, features)
+        errors = used * np.exp(log_p[-outputs:]) - hits[-outputs:]
+        gradient = (errors.reshape(-1, used.shape[1]) @ features.T).reshape(first.shape) + penalty * weights
+        return float((penalty * weights**2).sum() / 2 - np.vdot(hits, log_p)), (unit * gradient).ravel()
+
+    options = {"maxiter": 2000, "gtol": tolerance, "ftol": 1e-15}
+    found = minimize(objective, np.zeros(first.size), jac=True, method="L-BFGS-B", options=options)
+    return first + unit * found.x.reshape(first.shape)
+
+
+def _search(features: Floats, targets: np.ndarray, folds: Codes, Cs: Floats) -> Floats:
     """The held-out log loss at each of the rising `Cs`. Rows of fold -1 are always trained on."""
-    models = {fold: _regression() for fold in np.unique(folds[folds >= 0])}
+    tests, weights = folds == np.unique(folds[folds >= 0])[:, None], None
     losses = np.full(len(Cs), np.nan)
+    if not len(tests):
+        losses[0] = 0.0
+        return losses
     for step, C in enumerate(Cs):
-        total = 0.0
-        for fold, model in models.items():
-            test = folds == fold
-            model.set_params(C=C).fit(X[~test], codes[~test])
-            log_p = log_probabilities(X[test] @ model.coef_.T + model.intercept_)
-            total -= log_p[np.arange(len(log_p)), codes[test]].sum()
-        losses[step] = total / max(np.count_nonzero(folds >= 0), 1)
+        weights = _fit(features, targets, ~tests, C, weights, _SEARCH_TOLERANCE)
+        losses[step] = -_log_p(weights, features)[targets[:, None] & tests].mean()
         if step - np.nanargmin(losses) == _PATIENCE:
             break
     return losses

@@ -20,14 +20,13 @@ from ..folds import Seed, inner_folds
 from ..kernels import Kernel, width_rule
 from ..machine import LogitClassifier, check_size
 from ..sequences.rvm import WarpingRVM
-from .calibration import FOLDS, calibrate
+from .calibration import FOLDS, Calibration, calibrate
 from .model import Examples, Model, moderated_logits, train
 from .solver import MAX_VECTORS
-from .width import degeneracy, search_width
+from .width import degeneracy, search_width, widen
 
 _KERNELS = ("rbf", "linear", "poly", "precomputed")
 _WIDTHS = ("scale", "auto", "evidence", "cv")
-_FOR_NEW_GROUPS = 1.0, 0.25  # of the width rule's gamma: a wider kernel often carries over better
 
 
 def _basis(kernel: Kernel, X: Floats, indices: Codes, vectors: Floats) -> Floats:
@@ -124,7 +123,7 @@ class RVMClassifier(LogitClassifier):
             A weight of k is the same as k copies of the row.
         groups : array of shape (rows,), optional
             Speakers, for example. The model is then also trained without each third of the groups, and its
-            logits are scaled to suit those. With `gamma="scale"`, a quarter of that gamma is tried too.
+            logits are scaled to suit those. With `gamma="scale"`, they may also widen the kernel.
 
         Returns
         -------
@@ -136,23 +135,28 @@ class RVMClassifier(LogitClassifier):
             raise ValueError(f"a precomputed kernel must be square, not {X.shape[0]} by {X.shape[1]}")
         counts = self._counts(codes, sample_weight)
         examples = Examples.collect(X, counts)
-        self._learn(examples, None)
-        if self.calibrate and groups is not None and len(self.vector_indices_):
-            folds = inner_folds(codes, groups, FOLDS, check_random_state(self.random_state))
-            counts = counts * self._class_weights(counts.sum(axis=0))
-            free = self.kernel == "rbf" and self.gamma == "scale" and len(set(np.asarray(groups))) >= FOLDS
-            shares = _FOR_NEW_GROUPS if free else (1.0,)
-            found = {
-                share: calibrate(counts, folds, partial(self._held_out, X, counts, share)) for share in shares
-            }
-            if (best := min(shares, key=lambda share: found[share].loss)) != 1:
-                self._learn(examples, None, best)
-            self.sharpness_, self.offset_ = self.sharpness_ * found[best].factor, found[best].offsets
+        if not self.calibrate or groups is None:
+            return self._learn(examples, None)
+        folds = inner_folds(codes, groups, FOLDS, check_random_state(self.random_state))
+        counts = counts * self._class_weights(counts.sum(axis=0))
+
+        def calibrated(kernel: Kernel) -> Calibration:
+            return calibrate(counts, folds, partial(self._held_out, X, counts, kernel))
+
+        if self.kernel == "rbf" and self.gamma == "scale":
+            first = self._first_kernel(self._weighted(examples))
+            kernel, found = widen(first, calibrated, len(set(np.asarray(groups))))
+            self._learn(examples, None, kernel)
+        else:
+            self._learn(examples, None)
+            found = calibrated(self._kernel())
+        if len(self.vector_indices_):
+            self.sharpness_, self.offset_ = self.sharpness_ * found.factor, found.offsets
         return self
 
-    def _held_out(self, X: Floats, counts: Floats, share: float, test: np.ndarray) -> Floats:
-        """The logits of the `test` rows, from a model of the others with this share of gamma."""
-        rest, kernel = Examples.collect(X, counts * ~test[:, None]), self._kernel(share)
+    def _held_out(self, X: Floats, counts: Floats, kernel: Kernel, test: np.ndarray) -> Floats:
+        """The logits of the `test` rows, from a model of the others."""
+        rest = Examples.collect(X, counts * ~test[:, None])
         model = train(rest, kernel, self.max_iter)
         phi = _basis(kernel, X[test], rest.origins[model.vectors], rest.rows[model.vectors])
         return moderated_logits(phi, model.weights, model.factor, model.sharpness)
@@ -236,15 +240,21 @@ class RVMClassifier(LogitClassifier):
             raise ValueError("class weights must be finite, not negative, and not all zero")
         return weights
 
-    def _learn(self, examples: Examples, start: Model | None, share: float = 1.0) -> Self:
-        weighted = examples
-        if self.class_weight is not None:
-            class_weights = self._class_weights(examples.counts.sum(axis=0))
-            weighted = replace(examples, counts=examples.counts * class_weights)
-        weights = weighted.counts.sum(axis=1)
-        gamma = width_rule(examples.rows, weights) if isinstance(self.gamma, str) else float(self.gamma)
-        gamma = 1 / self.n_features_in_ if self.gamma == "auto" else share * gamma
-        kernel = Kernel(self.kernel, gamma, weights @ examples.rows / weights.sum(), self.degree, self.coef0)
+    def _weighted(self, examples: Examples) -> Examples:
+        if self.class_weight is None:
+            return examples
+        return replace(examples, counts=examples.counts * self._class_weights(examples.counts.sum(axis=0)))
+
+    def _first_kernel(self, weighted: Examples) -> Kernel:
+        """The kernel as given, or by the width rule, before any search."""
+        rows, weights = weighted.rows, weighted.counts.sum(axis=1)
+        gamma = width_rule(rows, weights) if isinstance(self.gamma, str) else float(self.gamma)
+        gamma = 1 / self.n_features_in_ if self.gamma == "auto" else gamma
+        return Kernel(self.kernel, gamma, weights @ rows / weights.sum(), self.degree, self.coef0)
+
+    def _learn(self, examples: Examples, start: Model | None, kernel: Kernel | None = None) -> Self:
+        weighted = self._weighted(examples)
+        kernel = kernel or self._first_kernel(weighted)
         if self.gamma in ("evidence", "cv") and self.kernel in ("rbf", "poly"):
             kernel, model = search_width(weighted, kernel, self.gamma, self.max_iter, self.random_state)
         else:
@@ -268,8 +278,8 @@ class RVMClassifier(LogitClassifier):
             warnings.warn(problem, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _kernel(self, share: float = 1.0) -> Kernel:
-        return Kernel(self.kernel, share * self.gamma_, self.centre_, self.degree, self.coef0)
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma_, self.centre_, self.degree, self.coef0)
 
     def _logits(self, X: Floats) -> Floats:
         phi = _basis(self._kernel(), X, self.vector_indices_, self.relevance_vectors_)
@@ -320,7 +330,7 @@ PAPER_RVM = Classifier(
 RVM = replace(
     PAPER_RVM,
     description=f"{PAPER_RVM.description} {_CALIBRATED} "
-    "Three or more groups also chose whether to double the width.",
+    "They also chose whether to double the width, which with one or two groups could be done twice.",
     make=lambda task: WarpingRVM(task.layout) if task.layout else RVMClassifier(),
     restore=lambda state: (WarpingRVM if "terms" in state else RVMClassifier).from_state(state),
     version=2,

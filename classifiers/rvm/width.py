@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from ..folds import Seed, deal_folds
 from ..kernels import Kernel, log_rbf
 from ..machine import log_probabilities
+from .calibration import FOLDS, Calibration
 from .model import Examples, Model, moderated_logits, train
 
 _FOLDS = 5
@@ -31,6 +32,24 @@ def degeneracy(examples: Examples, kernel: Kernel) -> str | None:
     if 2 * np.count_nonzero(exponents.max(axis=1) < -7) > len(probes):
         return f"at gamma={kernel.gamma:.3g} the kernel is degenerate: no row is near another. Lower {remedy}"
     return None
+
+
+def widen(
+    kernel: Kernel, calibrated: Callable[[Kernel], Calibration], groups: int
+) -> tuple[Kernel, Calibration]:
+    """Lower gamma unless held-out rows clearly object. A wide kernel is sparser and carries over better.
+
+    Gamma is quartered once, or twice if there are too few `groups` to show how new ones differ.
+    """
+    best = calibrated(kernel)
+    if not best.loss:  # nothing could be held out
+        return kernel, best
+    for _ in range(1 if groups >= FOLDS else 2):
+        wider = replace(kernel, gamma=kernel.gamma / 4)
+        if (found := calibrated(wider)).loss > best.loss + 2 * _NARROWING:
+            break
+        kernel, best = wider, found
+    return kernel, best
 
 
 def search_width(

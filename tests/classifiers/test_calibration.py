@@ -7,6 +7,7 @@ from sklearn.metrics import log_loss
 
 from cochlearn.classifiers import RVMClassifier
 from cochlearn.classifiers.rvm.calibration import calibrate
+from cochlearn.classifiers.rvm.model import train
 
 
 def speakers(seed, count):
@@ -37,12 +38,34 @@ def test_groups_cure_overconfidence_and_keep_it_sparse():
     np.testing.assert_allclose(RVMClassifier.from_state(model.to_state()).predict_proba(new), found)
 
 
+def straight(X):
+    return X.sum(axis=1)
+
+
+def winding(X):
+    return np.sin(3 * X[:, 0])
+
+
 @pytest.mark.parametrize(
-    ("border", "share"), [(lambda X: X.sum(axis=1), 0.25), (lambda X: np.sin(3 * X[:, 0]), 1)]
+    ("border", "count", "share"),
+    [(straight, 15, 1 / 4), (straight, 1, 1 / 16), (winding, 15, 1), (winding, 1, 1)],
 )
-def test_groups_widen_the_kernel_for_a_straight_border_and_not_for_a_winding_one(border, share):
+def test_groups_widen_the_kernel_for_a_straight_border_and_not_for_a_winding_one(border, count, share):
     random = np.random.default_rng(0)
     X = random.normal(size=(300, 20 if share < 1 else 2))
     y = border(X) + random.normal(0, 0.3, len(X)) > 0
-    model, plain = RVMClassifier().fit(X, y, groups=np.arange(300) // 20), RVMClassifier().fit(X, y)
+    model, plain = RVMClassifier().fit(X, y, groups=np.arange(300) * count // 300), RVMClassifier().fit(X, y)
     assert model.gamma_ == pytest.approx(share * plain.gamma_)
+
+
+def test_the_final_model_is_trained_once_and_at_the_chosen_width(monkeypatch):
+    (X, y, groups), fits = speakers(0, 9), []
+
+    def recorded(examples, kernel, *rest, **options):
+        fits.append((len(examples.rows), kernel.gamma))
+        return train(examples, kernel, *rest, **options)
+
+    monkeypatch.setattr("cochlearn.classifiers.rvm.estimator.train", recorded)
+    model = RVMClassifier().fit(X, y, groups=groups)
+    assert [gamma for rows, gamma in fits if rows == len(X)] == [model.gamma_]
+    assert model.gamma_ < fits[0][1]

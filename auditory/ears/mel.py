@@ -3,26 +3,30 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...runtime.types import Floats, Singles
 from ..response import FRAME_RATE, HIGH, LOW, Ear, Response, Stimulus
 from ..sound import BLOCK, RATE
 
-_SIZE, _WINDOW = 512, 400  # 25 ms
+_SIZE = 512
+_WINDOW = np.pad(np.hanning(401)[:-1], 56).astype(np.float32)  # 25 ms
+_AT_ONCE = 256  # frames, whose spectra then stay in the processor's cache
 
 
 def band_power(stimulus: Stimulus, bands: Singles, hop: int) -> Singles:
     """The mean square in each of `bands` (bands, bins), every `hop` samples: (bands, frames)."""
-    import librosa
+    from scipy import fft  # in single precision, which is twice as fast as librosa's `stft`
 
     parts = []
     for first in range(stimulus.first, stimulus.last, BLOCK):
         frames = -(-min(stimulus.last - first, BLOCK) // hop)
         start = first + hop // 2 - _SIZE // 2  # each window is centred on its frame
         x = stimulus.sound.read(start, start + (frames - 1) * hop + _SIZE) * np.float32(stimulus.gain)
-        spectrum = librosa.stft(x, n_fft=_SIZE, hop_length=hop, win_length=_WINDOW, center=False)
-        parts.append(bands @ np.abs(spectrum) ** 2 / np.float32(256 * 150))  # 150 is the window's energy
-    return np.hstack(parts)
+        windows = sliding_window_view(x, _SIZE)[::hop]
+        for at in range(0, frames, _AT_ONCE):
+            parts.append(bands @ np.abs(np.asarray(fft.rfft(windows[at : at + _AT_ONCE] * _WINDOW))).T ** 2)
+    return np.hstack(parts) / np.float32(256 * 150)  # 150 is the window's energy
 
 
 @lru_cache(maxsize=8)

@@ -27,7 +27,7 @@ WARPING = (
 """For the methods paragraph."""
 
 _BLOCK = 2_048  # rows whose kernel values are made at a time
-_SCALING_ROWS, _WEIGHING_ROWS, _WEIGHING_FOLDS = 600, 400, 10
+_WEIGHING_ROWS, _WEIGHING_FOLDS = 400, 10
 # The tokens of one group are not independent evidence about new groups. With this correlation between them,
 # a few speakers leave the weights near the expected ones, however much they said.
 _ALIKE = 0.2
@@ -87,7 +87,7 @@ class WarpingMachine(LogitClassifier):
         random = check_random_state(self.random_state)
         chosen = random.permutation(sample_rows(codes, _WEIGHING_ROWS, random))
         folds = inner_folds(codes, groups, _WEIGHING_FOLDS, random, chosen)
-        terms = make_terms(self.layout or Layout(()), X[:: -(-len(X) // _SCALING_ROWS)], self.band)
+        terms = make_terms(self.layout or Layout(()), X[chosen], self.band)
         size = 1 if groups is None else len(chosen) / len(np.unique(np.asarray(groups).astype(str)[chosen]))
         return weigh(terms, X[chosen], codes[chosen], folds, len(chosen) / (1 + _ALIKE * (size - 1)))
 

@@ -94,6 +94,7 @@ def _loud(power: Singles, top: float) -> tuple[NDArray[np.intp], list[int]]:
 def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: list[Intrusion]) -> bool:
     """Whether these leave speech, and each peak stands far enough over it."""
     left = without(slow, tones + peaks)
+    left[:HOPS] = left[-HOPS:] = 0  # an offset makes a step at each end
     top = left.max() if peaks else np.sort(left)[-VOWEL:][0]  # a click may outlast a tone, and is no speech
     if top <= _FAINTEST * slow.max():
         return False
@@ -101,8 +102,7 @@ def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: lis
     if np.any(np.isinf(doubts) | (heights <= np.minimum(doubts, _APART))):
         return False
     apart = _apart(slow, left)
-    inner = apart[HOPS:-HOPS]
-    background = inner[inner > 1e-9 * slow.max()]  # neither the ends nor digital silence are the background
+    background = apart[apart > 1e-9 * slow.max()]  # digital silence is no background
     if len(background) and np.mean(20 * background < top) < 0.1:
         return False
     loud, vowels = _loud(apart, top)

@@ -159,7 +159,7 @@ def _running(pick: np.ufunc, values: np.ndarray, size: int) -> np.ndarray:
 def _strays(spectra: NDArray[np.complexfloating], line: int) -> Floats:
     """How far the turn of each bin's phase in 16 ms usually strays while the `line` sounds, in radians."""
     lag = min(4, len(spectra) // 2)
-    turns = spectra[lag:] * spectra[:-lag].conj()
+    turns = spectra[lag:] * spectra[:-lag].conj().astype(complex)
     usual = np.abs(turns[:, line]) @ np.sign(turns)
     return np.quantile(np.abs(np.angle(turns * usual.conj())), 0.4, axis=0)
 
@@ -186,7 +186,7 @@ def _between(cells: Singles, shape: Floats, envelope: Floats) -> Singles:
 
 
 def tone(sound: Sound, power: Singles, hop: int, is_sure: bool) -> Intrusion | None:
-    """The tone that sounds at a hop, unless it never stops."""
+    """The tone that sounds at a hop, unless it lasts for 3 s or throughout the sound."""
     before, after = (
         int(np.r_[side[:_LONGEST] < 0.01 * power[hop], True].argmax())
         for side in (power[hop::-1], power[hop:])
@@ -200,7 +200,7 @@ def tone(sound: Sound, power: Singles, hop: int, is_sure: bool) -> Intrusion | N
     own = cells[:, line - 2 : line + 3].sum(axis=1) + 1e-30
     envelope = _envelope(own, at)
     core = np.flatnonzero(np.minimum(own, envelope) > 0.1 * own[at])
-    if len(core) < 5 or (core[0] < HOPS and core[-1] >= len(own) - HOPS - 1):
+    if len(core) < 5 or core[-1] - core[0] >= _LONGEST - HOPS:
         return None
     # The tone's spectrum is what each bin nearly always has while the line sounds. Speech that lasts as long
     # is in that too, so where speech runs into the tone, only the steady peaks are taken.
@@ -215,6 +215,8 @@ def tone(sound: Sound, power: Singles, hop: int, is_sure: bool) -> Intrusion | N
     covered &= own < np.maximum(10 * envelope, 0.1 * own[at])  # or else the next one has begun
     gaps = np.flatnonzero(~covered)
     start, end = gaps[gaps < at].max(initial=-1) + 1, gaps[gaps > at].min(initial=len(own))
+    if end - start >= len(power) - HOPS:
+        return None
     if (
         max(power[max(first + start - 1, 0)], power[min(first + end, len(power) - 1)])
         < 0.02 * left[core].max()

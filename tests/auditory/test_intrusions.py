@@ -122,6 +122,11 @@ def test_a_beep_with_no_speech_is_the_sound():
     assert decibels(x + 1e-3 * NOISE[: len(x)]) == pytest.approx(-3, abs=0.3)
 
 
+@pytest.mark.parametrize("kind", ["beep", "buzz", "clap"])
+def test_nor_is_an_offset_speech(kind):
+    assert not level.survey(Sound.of(np.r_[GAP, INTRUSIONS[kind], GAP] + 0.1, FS)).intrusions
+
+
 def test_real_speech_keeps_its_level_with_and_without_them(data, monkeypatch):
     paths = sorted((data / "speech").glob("[eh]*/audio/*.flac"))[::20]
     clips = [soundfile.read(path)[0] for path in paths]

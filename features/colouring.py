@@ -23,7 +23,7 @@ _LOUD, _DEEP, _NOTHING = 10**-1.5, 10**-2.5, 1e-12  # power against the loudest 
 _STEADY = 4.0  # the most that a pause's frames differ in power
 _PAUSE = 6  # frames, which is 0.11 s
 _NARROW_RATES = 8000, 11025
-_MIRRORED, _FILTERED = 0.8, 30.0  # a mirror image's correlation, and the dB that a filter would take off it
+_ALIKE, _FILTERED = 0.8, 30.0  # a mirror image's correlation, and the dB that a filter would take off it
 _FRAME, _POOLED = 0.032, 4  # seconds in a frame, and frequencies in one step of the spectrum
 _STEP = _POOLED / _FRAME  # hertz
 _LOWEST_EDGE = 2500.0  # below this, a steep fall belongs to the sound and not to the channel
@@ -78,6 +78,15 @@ def _cut_off(levels: Floats, seconds: float) -> float:
     return np.inf
 
 
+def _correlate(a: Floats, b: Floats) -> bool:
+    return bool(a @ b > _ALIKE * np.sqrt((a @ a) * (b @ b)))
+
+
+def _is_comb(ripple: Floats) -> bool:
+    """The harmonics of a steady synthetic voice can be their own mirror image."""
+    return any(_correlate(ripple[lag:], ripple[:-lag]) for lag in range(3, 34))
+
+
 def _mirror(spectrum: Floats, fs: float) -> float:
     """Half the rate that a recording was upsampled from with no filter, or infinity.
 
@@ -90,8 +99,7 @@ def _mirror(spectrum: Floats, fs: float) -> float:
             centre = rate / 2 * round(_FRAME * fs) / fs
             sides = np.interp([centre - away, centre + away], np.arange(len(levels)), levels)
             below, above = np.diff(sides, 2)
-            alike = below @ above > _MIRRORED * np.sqrt((below @ below) * (above @ above))
-            if alike and np.mean(sides[0] - sides[1]) < _FILTERED:
+            if _correlate(below, above) and np.mean(sides[0] - sides[1]) < _FILTERED and not _is_comb(above):
                 return rate / 2
     return np.inf
 

@@ -6,6 +6,7 @@ import pytest
 import soundfile
 from scipy import signal
 
+from cochlearn.features.colouring import MEASURES, colouring
 from cochlearn.pipeline import compare, train
 
 RUN = {"jobs": 1, "cache": False}
@@ -63,3 +64,10 @@ def test_the_rooms_of_a_few_speakers_are_left_to_the_tests(tmp_path):
 
 def test_a_cut_near_the_top_of_the_ear_is_shared(tmp_path):
     assert 5000 < run(corpus(tmp_path, "cut")).recipe.settings.band < 6500
+
+
+@pytest.mark.parametrize("pitch", [100, 125, 200, 250])
+def test_a_steady_synthetic_voice_is_not_taken_for_upsampled(pitch):
+    harmonics = np.arange(1, 7900 // pitch)
+    x = np.sin(2 * np.pi * pitch * np.outer(np.arange(6400) / 16000, harmonics)) @ (0.2 / harmonics)
+    assert colouring([x.astype(np.float32)], 16000, 0.4)[MEASURES.index("mirrored")] == 0

@@ -100,4 +100,4 @@ def has_squeezed_words(path: Sequence[Segment], noisy: bool = False) -> bool:
     """
     spare = [b - a - _SHORT_PHONE for word in words_of(path) for a, b in pairwise(word.edges)]
     totals = np.cumsum([0, *spare])
-    return bool((np.maximum.accumulate(totals) - totals).max() >= _SQUEEZE * (2 if noisy else 1))
+    return bool((np.maximum.accumulate(totals) - totals).max() >= _SQUEEZE * (1.5 if noisy else 1))

@@ -12,7 +12,8 @@ import pandas as pd
 
 from ...auditory.sound import Clip
 from ...corpora.stops.detector import find_stop
-from .marks import CONDITIONS, Marked, all_tokens, heard_in
+from .marks import CONDITIONS, Marked, all_tokens, heard_in, lookalikes
+from .rejoining import KINDS, all_rejoined
 
 
 def score(token: Marked) -> dict[str, float]:
@@ -34,13 +35,22 @@ def score(token: Marked) -> dict[str, float]:
     }
 
 
+def _tokens(speech: Path) -> list[Marked]:
+    """Each half's stops are rejoined to the sounds of that half."""
+    tokens, rng = all_tokens(speech) + lookalikes(speech), np.random.default_rng(1)
+    for half in [[each for each in tokens if each.tuning == tuning] for tuning in (True, False)]:
+        stops = [each for each in half if each.group in ("autovot", "emodb voiceless")]
+        tokens += all_rejoined(stops, half, dict.fromkeys(KINDS, 1), rng)
+    return tokens
+
+
 def main() -> None:
     """Print the percentage that is right, for each half and condition."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path)
     parser.add_argument("--tuning", action="store_true", help="leave the held-out half unseen")
     arguments, rng = parser.parse_args(), np.random.default_rng(0)
-    tokens = [each for each in all_tokens(arguments.speech) if each.tuning or not arguments.tuning]
+    tokens = [each for each in _tokens(arguments.speech) if each.tuning or not arguments.tuning]
     rows = pd.DataFrame(
         {"set": each.group, "half": "tuning" if each.tuning else "held out", "condition": condition}
         | score(heard_in(each, condition, rng))

@@ -114,6 +114,22 @@ def _emodb_clusters(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
                 yield Marked("emodb fricative", speaker, *_read(path), *rough(start, end, rng), nan, end)
 
 
+def _emodb_lookalikes(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
+    """Closures that run into another stop's, glottal stops, and other phones just after a pause."""
+    for row in pd.read_csv(folder / "tokens.csv").to_dict("records"):
+        segments = _intervals((path := folder / row["path"]).with_suffix(".TextGrid"), "segments")
+        for before, (start, end, label), after in zip(segments, segments[1:], segments[2:], strict=False):
+            if label in set("ptkbdg") and after.label.removeprefix("_") in set("ptkbdg") - {label}:
+                group = "emodb first of two"
+            elif label == "?":
+                group = "emodb glottal stop"
+            elif not before.label and label[:1] in _NO_STOPS and after.label[:1] != "!":
+                group = "emodb after a pause"
+            else:
+                continue
+            yield Marked(group, row["speaker"], *_read(path), *rough(start, end, rng))
+
+
 def _deepvot(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
     """Whole clips with 0 to 200 ms of faint noise on each side. One speaker, so the halves take turns."""
     for number, row in enumerate(pd.read_csv(folder / "tokens.csv").to_dict("records")):
@@ -125,7 +141,7 @@ def _deepvot(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
         yield Marked("deepvot", half, x, fs, 0, len(x) / fs, *marks[:: int(np.sign(row["vot_ms"]))])
 
 
-def _librispeech(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
+def aligned(folder: Path, rng: np.random.Generator) -> Iterator[Marked]:
     """By forced alignment: stops before a vowel, and half of the phones away from stops."""
     for row in pd.read_csv(folder / "manifest.csv").to_dict("records"):
         phones = _intervals(folder / row["textgrid"], "phones")
@@ -188,9 +204,14 @@ def marked(speech: Path, seed: int = 0) -> list[Marked]:
 def all_tokens(speech: Path, seed: int = 0) -> list[Marked]:
     """Those, and then more of EmoDB's, the aligned and the spliced ones."""
     tokens, sounds, rng = marked(speech, seed), _sounds(speech / "emodb"), np.random.default_rng([seed, 1])
-    aligned = _librispeech(speech / "librispeech_stress", rng)
+    read = aligned(speech / "librispeech_stress", rng)
     spliced = [*_unreleased(tokens, sounds, rng), *_prevoiced(tokens, sounds, rng)]
-    return [*tokens, *_emodb_clusters(speech / "emodb", rng), *aligned, *spliced]
+    return [*tokens, *_emodb_clusters(speech / "emodb", rng), *read, *spliced]
+
+
+def lookalikes(speech: Path, seed: int = 0) -> list[Marked]:
+    """More of EmoDB's sounds that have no release."""
+    return list(_emodb_lookalikes(speech / "emodb", np.random.default_rng([seed, 2])))
 
 
 def heard_in(token: Marked, condition: str, rng: np.random.Generator) -> Marked:

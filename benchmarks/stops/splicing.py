@@ -7,6 +7,13 @@ from scipy.signal import butter, oaconvolve, sosfilt
 from ...runtime.types import Floats
 
 
+def pause_like(closed: Floats, length: int, fs: int, rng: np.random.Generator) -> Floats:
+    """Noise with the spectrum of the quietest 10 ms near the end of a closure."""
+    ends = sliding_window_view(closed[-fs // 25 :], fs // 100)
+    colour = ends[ends.var(axis=1).argmin()] * np.hanning(fs // 100)
+    return oaconvolve(rng.standard_normal(length), colour, "same") / (fs // 100) ** 0.5
+
+
 def without_release(
     x: Floats, fs: int, times: tuple[float, float, float], following: Floats | None, rng: np.random.Generator
 ) -> tuple[Floats, float, float]:
@@ -20,10 +27,7 @@ def without_release(
     closed = x[round(origin * fs) : round((burst - 0.004) * fs)]
     end = max(rng.uniform(burst, voicing), start + 0.03) - origin
     onset = round(end * fs)
-    # The pause is noise with the spectrum of the closure's quietest 10 ms, and fades in so as not to click.
-    ends = sliding_window_view(closed[-fs // 25 :], fs // 100)
-    colour = ends[ends.var(axis=1).argmin()] * np.hanning(fs // 100)
-    spliced = oaconvolve(rng.standard_normal(onset + fs // 4), colour, "same") / (fs // 100) ** 0.5
+    spliced = pause_like(closed, onset + fs // 4, fs, rng)  # which fades in so as not to click
     kept = np.minimum(np.arange(len(closed))[::-1] / (fs // 100), 1)
     spliced[: len(closed)] += kept * (closed - spliced[: len(closed)])
     if following is not None:

@@ -1,6 +1,5 @@
 """Find a stop's burst and the onset of voicing, from rough boundaries."""
 
-from collections.abc import Mapping
 from math import isnan, nan
 from typing import NamedTuple, Protocol
 
@@ -9,20 +8,21 @@ from scipy.special import expit
 
 from ...runtime.types import Floats
 from ..formats.audio import AudioError
-from . import network
+from . import network, release
 from .cues import (
     EARLIEST_BURST,
     LATEST_BURST,
     LATEST_VOICING,
-    Cues,
     burst_cues,
     burst_place,
+    rows,
     voicing_cues,
     voicing_place,
+    voicing_score,
     vowel_like,
 )
 from .tracks import Tracks, analyse, mean, peak
-from .weights import BURST, VOICING
+from .weights import BURST, fitted
 
 NO_BURST = "no burst: it is an unreleased stop, or no stop"
 NO_VOICING = "no voicing follows the stop's release, so it has no VOT"
@@ -31,9 +31,12 @@ BEFORE, AFTER = 0.1, 0.2  # seconds of context
 LONGEST = 0.8  # seconds at a token's end that are searched
 _LEAST_RATE = 6000  # below this there is little of a burst
 _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start may take in
-_RELEASED = 0.25  # the least chance of a release: whoever asks expects a stop there
+# The weight of the two scores of there being a burst, beside that of its being a release.
+_SUPPORT = 0.5
+_PLAIN = 2.0  # more than this adds nothing, since a click or a cut is as sudden as any release
+_RELEASED = 0.4  # the least sum of them
 # The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
-_SHARES = {"burst": 0.5, "release": 0.8, "voicing": 0.25}
+_SHARES = {"burst": 0.5, "voicing": 0.25}
 
 
 class Audio(Protocol):
@@ -67,6 +70,21 @@ class Landmark(NamedTuple):
     certainty: float
 
 
+class Candidate(NamedTuple):
+    """The likeliest burst in a token, which may be no release. Times are milliseconds into the tracks."""
+
+    start: int  # of the search
+    end: int
+    burst: Landmark
+    onset: Landmark  # the likeliest one of voicing after it
+    by_network: float  # the log odds that there is a burst
+    by_cues: float
+
+    def surroundings(self, tracks: Tracks) -> Floats:
+        """What it is judged by."""
+        return release.inputs(tracks, round(self.burst.time), self.onset.time, self.start, self.end)
+
+
 def _landmark(where: range, score: Floats) -> Landmark:
     """The time that has the most probability within 4 ms of it."""
     chance = np.exp(score - score.max())
@@ -98,12 +116,17 @@ def _closure_start(tracks: Tracks, burst: int) -> int:
     return next((last - 3 for first, last in reversed(loud) if last - first > 12 or not first), 0)
 
 
-def _pause_between(tracks: Tracks, burst: int, voicing: int) -> bool:
-    """Whether the release dies away long before the voicing, which then belongs to the next word."""
-    if voicing - burst < 100:
+def _pause_between(tracks: Tracks, burst: int, voicing: int, end: int) -> bool:
+    """Whether the release dies away long before the voicing, which then belongs to the next word.
+
+    Weak aspiration can sink as far, so it takes more to show a pause inside the token than after its `end`.
+    """
+    late = voicing > max(end, burst) + 30
+    if voicing - burst < 100 and not late:
         return False
     noise = mean(np.maximum(tracks.mid, tracks.high), -5, 5)[burst:voicing]
-    return any(last - first >= 40 for first, last in _runs(noise < noise[:40].max() - 20))
+    length, fall = (20, 15) if late else (40, 20)
+    return any(last - first >= length for first, last in _runs(noise < noise[:40].max() - fall))
 
 
 def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
@@ -119,44 +142,43 @@ def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
     )
 
 
-def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
-    return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
-
-
 def _blend(landmark: str, by_network: Floats, by_cues: Floats) -> Floats:
     return _SHARES[landmark] * by_network + (1 - _SHARES[landmark]) * by_cues
 
 
-def _landmarks(tracks: Tracks, vowel: Floats, start: int, end: int) -> tuple[Landmark, Landmark] | None:
-    """The burst between rough boundaries and the likeliest onset of voicing after it, if there is a burst."""
-    weights, (where, place) = network.weights(), burst_place(vowel, start, end)
+def likeliest(tracks: Tracks, start: int, end: int, alone: bool) -> Candidate | None:
+    """The best of the times between rough boundaries, or None if there is no room for a burst."""
+    vowel = vowel_like(tracks)
+    start = start if alone else _after_last_vowel(tracks, vowel, start, end)
+    weights, (where, place) = fitted("network"), burst_place(vowel, start, end)
     if not where:
         return None
     heard = range(where.start, min(end + LATEST_BURST + LATEST_VOICING, len(tracks)))
     bursts, onsets, between = network.forward(network.inputs(tracks, heard), weights).T
     by_network = bursts[: len(where)] + weights["burst cues"] @ [*place.values()]
-    by_cues = _weighted(place | burst_cues(tracks, vowel, where), BURST)
+    cues = place | burst_cues(tracks, vowel, where)
+    by_cues = rows(cues) @ np.array([weight for name in cues for weight in BURST[name]])
     burst = _landmark(where, _blend("burst", by_network, by_cues))
     at = round(burst.time)
-    # The cues take any sudden rise for a release, and the network now and then sees one in a steady sound.
     near = by_network[max(at - where.start - 4, 0) : at - where.start + 5]
-    rise = np.logaddexp.reduce(by_cues)
-    released = float(expit(min(_blend("release", np.logaddexp.reduce(near), rise), rise + 1)))
-    if released < _RELEASED or _is_first_pulse(tracks, at):
-        return None
+    odds = float(np.logaddexp.reduce(near)), float(np.logaddexp.reduce(by_cues))
     where, place = voicing_place(vowel, at, end)
     by_network = (onsets + between.cumsum())[where.start - heard.start : where.stop - heard.start]
     by_network = by_network + weights["voicing cues"] @ [*place.values()]
-    by_cues = _weighted(place | voicing_cues(tracks, vowel, where, at, end), VOICING)
-    onset = _landmark(where, _blend("voicing", by_network, by_cues))
-    return Landmark(burst.time, released * burst.certainty), onset
+    by_cues = voicing_score(rows(place | voicing_cues(tracks, vowel, where, at, end)), fitted("voicing"))
+    return Candidate(start, end, burst, _landmark(where, _blend("voicing", by_network, by_cues)), *odds)
 
 
-def _is_voiced(tracks: Tracks, burst: int, onset: Landmark) -> bool:
+def _release_odds(tracks: Tracks, found: Candidate) -> float:
+    judged = release.forward(found.surroundings(tracks), fitted("release")).mean()
+    return float(judged + _SUPPORT * (min(found.by_network, _PLAIN) + min(found.by_cues, _PLAIN)))
+
+
+def _is_voiced(tracks: Tracks, burst: int, onset: Landmark, end: int) -> bool:
     after = slice(round(onset.time), round(onset.time) + 30)
     periodic = mean(tracks.periodic, 0, 10)[after].max() > 0.6
     voiced = periodic and tracks.low[after].max() > -25
-    return voiced and not _pause_between(tracks, burst, after.start)
+    return voiced and not _pause_between(tracks, burst, after.start, end)
 
 
 def _prevoicing(tracks: Tracks, start: int, burst: int, lag: float) -> float:
@@ -199,22 +221,22 @@ def find_stop(audio: Audio, start: float, end: float, *, alone: bool = False) ->
     tracks = analyse(x, fs)
     first = round(1000 * (max(start, end - LONGEST) - origin))
     last = min(round(1000 * (end - origin)), len(tracks))
-    vowel = vowel_like(tracks)
-    searched = first if alone else _after_last_vowel(tracks, vowel, first, last)
-    if not (found := _landmarks(tracks, vowel, searched, last)):
+    if not (found := likeliest(tracks, first, last, alone)):
         return None
-    (burst, onset), at = found, round(found[0].time)
+    burst, onset, at = found.burst, found.onset, round(found.burst.time)
+    if (odds := _release_odds(tracks, found)) < _RELEASED or _is_first_pulse(tracks, at):
+        return None
     closed = _closure_start(tracks, at)
     if at <= first + 1 or (not alone and closed > first + _ROUGHEST):
         first = max(closed, first - EARLIEST_BURST - 5)
         start = origin + first / 1000
-    voicing = onset if _is_voiced(tracks, at, onset) else None
+    voicing = onset if _is_voiced(tracks, at, onset, last) else None
     lead = _prevoicing(tracks, first, at, voicing.time - at) if voicing else nan
     return Stop(
         start,
         origin + burst.time / 1000,
         origin + voicing.time / 1000 if voicing else nan,
         max(origin + lead / 1000, 0.0) if not isnan(lead) else nan,
-        burst.certainty,
+        float(expit(odds)) * burst.certainty,
         voicing.certainty if voicing else 1.0,
     )

@@ -23,6 +23,7 @@ from .symbols import (
 
 TOUCHING = 0.001  # seconds between boundaries that are the same one
 _SHORTEST = 0.005  # seconds that are left of a phone that a release runs into
+_SECOND_CLOSURE = 0.02  # the least seconds between the bursts of two stops
 _OVERRUN = 0.045  # seconds by which a release may run into a pause and still end in voicing
 
 
@@ -135,7 +136,8 @@ class Phones(list[Phone]):
 
     def _measure(self, audio: Audio, n: int) -> Stop | None:
         phone, before, after = self[n], self.neighbour(n, -1), self.neighbour(n, 1)
-        if not (stop := find_stop(audio, phone.start, phone.end, alone=True)):
+        stop = find_stop(audio, phone.start, phone.end, alone=True)
+        if not stop or self._belongs_to_next(audio, n, stop.burst):
             return None
         if not self.voicing_may_follow(n) or (not after and stop.voicing > phone.end + _OVERRUN):
             stop = stop._replace(voicing=nan, prevoicing=nan, voicing_certainty=1.0)
@@ -145,6 +147,14 @@ class Phones(list[Phone]):
         start = max(stop.start, earliest, phone.segments[0].start if stop.start >= phone.start else 0.0)
         end = phone.end if isnan(stop.voicing) else stop.voicing
         return stop._replace(start=start) if start + TOUCHING < stop.burst < end - TOUCHING else None
+
+    def _belongs_to_next(self, audio: Audio, n: int, burst: float) -> bool:
+        """Whether it is the one burst of two stops, as in "act". An aligner may part them anywhere."""
+        if not (after := self.neighbour(n, 1)) or not self.alphabet.is_any_stop(after.label):
+            return False
+        if not (second := after.stop or find_stop(audio, after.start, after.end, alone=True)):
+            second = find_stop(audio, self[n].start, after.end, alone=True)
+        return second is not None and burst > second.burst - _SECOND_CLOSURE
 
     def _place(self, n: int, stop: Stop) -> None:
         phone, voiced = self[n], not isnan(stop.voicing)

@@ -75,9 +75,13 @@ class Alphabet:
         """Whether it is one to split."""
         return label in self.named if self.named else self._manner(label) == "stop"
 
+    def is_any_stop(self, label: str) -> bool:
+        """Whether it is a stop, though perhaps not one to split."""
+        return self.is_stop(label) or self._manner(label) == "stop"
+
     def is_obstruent(self, label: str) -> bool:
         """Whether voicing cannot be expected in it."""
-        return self.is_stop(label) or self._manner(label) in ("stop", "fricative")
+        return self.is_any_stop(label) or self._manner(label) == "fricative"
 
     def is_no_stop(self, label: str) -> bool:
         """Whether it is known to be something else."""

@@ -12,15 +12,15 @@ from scipy import fft
 from ...runtime.types import Floats, Singles
 
 RATE = 16000
-_STEP = RATE // 1000
-_MARGIN = 20 * _STEP  # mirrored at each end, so that an edge is no click
+STEP = RATE // 1000  # samples in a millisecond
+_MARGIN = 20 * STEP  # mirrored at each end, so that an edge is no click
 _BANDS = {"bar": (90, 400), "low": (120, 900), "mid": (600, 2000), "high": (1500, 7000), "top": (2800, 7000)}
 _WINDOW = np.hanning(82)[1:-1].astype(np.float32)  # 5 ms, whose spectrum has a bin every 200 Hz
 _EDGES = np.array([1, 3, 4, 6, 8, 10, 13, 16, 19, 23, 28, 36])  # the bins that its bands start and end at
 _RANGE = 1e-6  # of the greatest power: anything weaker is as good as silence
 _FARTHEST = 80  # milliseconds that a cue looks to either side
 _LAGS = np.arange(8, 57)  # samples at 4 kHz, for a pitch from 500 down to 70 Hz
-_COMPARED = 40  # samples at 4 kHz that are compared with those a period later
+_COMPARED = 40  # samples that are compared with those a period later
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Tracks:
     top: Floats
     periodic: Floats  # up to 1: how well the next 10 ms of `low` repeat a period later
     spectrum: Floats  # (bands, milliseconds): a broadband spectrogram, on a scale of its own
+    samples: Floats  # the sound itself, at `RATE`
 
     def __len__(self) -> int:
         return len(self.low)
@@ -44,14 +45,14 @@ class Tracks:
         return np.array([self.bar, self.low, self.mid, self.high, self.top])
 
 
-def _periodicity(low: Floats) -> Floats:
-    """The greatest normalised correlation of a signal at 4 kHz with its own future."""
-    frames = sliding_window_view(np.pad(low, (0, _LAGS[-1] + _COMPARED)), _COMPARED)
-    energy = np.sqrt(np.einsum("ij,ij->i", frames, frames))
-    later = sliding_window_view(frames, len(_LAGS), axis=0)[_LAGS[0] :: 4][: len(low) // 4]
-    later_energy = sliding_window_view(energy, len(_LAGS))[_LAGS[0] :: 4][: len(later)]
-    products = np.einsum("ti,til->tl", frames[: len(low) : 4], later)
-    return (products / (energy[: len(low) : 4, None] * later_energy + 1e-12)).max(axis=1)
+def repetition(x: Floats, count: int, step: int, lags: np.ndarray) -> Floats:
+    """The greatest normalised correlation of a signal with its own future, at `count` times `step` apart."""
+    frames = sliding_window_view(np.pad(x, (0, lags[-1] + _COMPARED)), _COMPARED)
+    energy, now = np.sqrt(np.einsum("ij,ij->i", frames, frames)), slice(0, count * step, step)
+    later = sliding_window_view(frames, len(lags), axis=0)[lags[0] :: step][:count]
+    later_energy = sliding_window_view(energy, len(lags))[lags[0] :: step][:count]
+    products = np.einsum("ti,til->tl", frames[now], later)
+    return (products / (energy[now, None] * later_energy + 1e-12)).max(axis=1)
 
 
 @cache
@@ -68,25 +69,26 @@ def _decibels(power: Floats) -> Floats:
 
 def _spectrogram(x: Floats, length: int) -> Floats:
     """With the high frequencies raised, as for reading one by eye."""
-    first = _MARGIN + (_STEP - len(_WINDOW)) // 2
-    frames = sliding_window_view(x[1:] - 0.9 * x[:-1], len(_WINDOW))[first::_STEP][:length]
+    first = _MARGIN + (STEP - len(_WINDOW)) // 2
+    frames = sliding_window_view(x[1:] - 0.9 * x[:-1], len(_WINDOW))[first::STEP][:length]
     power = np.abs(np.asarray(fft.rfft(frames * _WINDOW))) ** 2
     return _decibels(np.add.reduceat(power.T, _EDGES)[:-1])
 
 
 def analyse(x: Floats, fs: float) -> Tracks:
-    """The tracks of a sound that lasts a millisecond or more and is not constant."""
+    """The tracks of a sound that lasts a millisecond or more."""
     x = x - np.mean(x, dtype=float)
-    x = (x / np.abs(x).max()).astype(np.float32)
+    x = (x / (np.abs(x).max() or 1)).astype(np.float32)
     x = soxr.resample(x, fs, RATE) if fs != RATE else x
-    length = len(x) // _STEP
+    length = len(x) // STEP
     x = np.pad(x, _MARGIN, "reflect")
     size = -(-len(x) // 1024) * 1024
     analytic = np.asarray(fft.ifft(np.asarray(fft.rfft(x, size)) * _gains(size), size))
-    analytic = analytic[:, _MARGIN : _MARGIN + length * _STEP]
-    parts = analytic.view(np.float32).reshape(len(_BANDS), length, 2 * _STEP)
+    analytic = analytic[:, _MARGIN : _MARGIN + length * STEP]
+    parts = analytic.view(np.float32).reshape(len(_BANDS), length, 2 * STEP)
     levels = _decibels(np.einsum("bti,bti->bt", parts, parts))
-    return Tracks(*levels, periodic=_periodicity(np.real(analytic[1, ::4])), spectrum=_spectrogram(x, length))
+    periodic, spectrum = repetition(np.real(analytic[1, ::4]), length, 4, _LAGS), _spectrogram(x, length)
+    return Tracks(*levels, periodic=periodic, spectrum=spectrum, samples=x[_MARGIN:-_MARGIN])
 
 
 class Around:

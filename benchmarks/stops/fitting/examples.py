@@ -6,16 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
-from scipy import fft
 
-from ...corpora.stops import network
-from ...corpora.stops.cues import Cues, burst_place, voicing_place, vowel_like
-from ...corpora.stops.detector import AFTER, BEFORE
-from ...corpora.stops.tracks import analyse
-from ...runtime.types import Floats
-from .marks import Marked, all_tokens
+from ....corpora.stops import network
+from ....corpora.stops.cues import Cues, burst_place, voicing_place, vowel_like
+from ....runtime.types import Floats
+from ..marks import Marked, all_tokens
+from .hearing import varied
 from .synthetic import synthetic
 
 Halves = NDArray[np.float16]  # to save memory
@@ -46,46 +43,6 @@ class Example(NamedTuple):
     voicing: Choice
 
 
-def _filtered(x: Floats, fs: int, rng: np.random.Generator) -> Floats:
-    """Through a random microphone, and sometimes in a room, in noise, or with no low frequencies."""
-    size = -(-(len(x) + fs // 8) // 2048) * 2048
-    hertz = fft.rfftfreq(size, 1 / fs).clip(20)
-    knots = np.geomspace(100, 8000, 7)
-    decibels = rng.normal(0, 2.5, 7) + rng.normal(0, 5) * np.linspace(-1, 1, 7)
-    gain = 10 ** (np.interp(hertz, knots, decibels) / 20)
-    if rng.random() < 0.12:
-        gain /= 1 + (rng.uniform(100, 300) / hertz) ** 4
-    if rng.random() < 0.2:
-        times = np.arange(fs // 8) / fs
-        room = rng.standard_normal(len(times)) * np.exp(-times / rng.uniform(0.015, 0.07)) * (times > 0.003)
-        gain = gain * (1 + np.asarray(fft.rfft(room / np.linalg.norm(room), size)) * rng.uniform(0.05, 0.35))
-    spectrum = np.asarray(fft.rfft(x, size)) * gain
-    if rng.random() < 0.45:
-        noise = rng.standard_normal(2 * len(hertz)).view(complex) / hertz.clip(80) ** rng.choice(
-            [0, 0, 0.5, 1]
-        )
-        spectrum += (
-            noise * np.linalg.norm(spectrum) / np.linalg.norm(noise) / 10 ** (rng.uniform(18, 45) / 20)
-        )
-    return np.asarray(fft.irfft(spectrum, size))[: len(x)]
-
-
-def _varied(token: Marked, rng: np.random.Generator) -> tuple[Floats, float, Floats]:
-    """A token's samples at another speed, their rate, and the milliseconds of its boundaries and marks."""
-    start, end = token.start, token.end
-    if not isnan(token.burst) and rng.random() < 0.2:  # some aligners give the aspiration to the vowel
-        end = min(end, max(token.burst + rng.uniform(-0.01, 0.02), start + 0.01))
-    origin = max(start - BEFORE, 0)
-    if rng.random() < 0.05:  # a recording that was trimmed closely
-        origin = max(np.fmax(token.burst - rng.uniform(0.008, 0.04), start - 0.01), 0)
-    first = round(origin * token.fs)
-    x, fs = _filtered(token.x[first : round((end + AFTER) * token.fs)], token.fs, rng), token.fs
-    speed = np.exp(rng.uniform(-0.16, 0.16))
-    rate = rng.choice([16000, 11025, 8000, 6000], p=[0.72, 0.05, 0.21, 0.02])
-    times = np.array([start, end, token.burst, token.voicing]) - first / fs
-    return soxr.resample(x, fs * speed, rate, "MQ"), rate, (1000 * times / speed).clip(0)
-
-
 def _choice(times: range, found: tuple[range, Cues], credit: Floats, none: float) -> Choice:
     where, cues = found
     places = np.array(times) - where.start
@@ -113,8 +70,8 @@ def _span(
 
 
 def _example(token: Marked, rng: np.random.Generator) -> Example:
-    x, fs, (start, end, burst, voicing) = _varied(token, rng)
-    tracks, doubt, spread = analyse(x, fs), _DOUBT.get(token.group, 0.002), 1.5
+    tracks, (start, end, burst, voicing) = varied(token, rng)
+    doubt, spread = _DOUBT.get(token.group, 0.002), 1.5
     if token.group == "deepvot":
         # It marks the vowel of a prevoiced stop, a little after the burst, and voicing a period late.
         burst, spread = (burst - 5, 5) if voicing < burst else (burst, spread)

@@ -5,8 +5,8 @@ from math import nan
 import numpy as np
 from scipy.signal import butter, lfilter, sosfilt
 
-from ...runtime.types import Floats
-from .marks import Marked, rough
+from ....runtime.types import Floats
+from ..marks import Marked, rough
 
 _FS = 16000
 

@@ -35,8 +35,8 @@ _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start 
 _SUPPORT = 0.5
 _PLAIN = 2.0  # more than this adds nothing, since a click or a cut is as sudden as any release
 _RELEASED = 0.4  # the least sum of them
-# The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
-_SHARES = {"burst": 0.5, "voicing": 0.25}
+# The network's share of each score, beside the cues'.
+_SHARES = {"burst": 0.5, "voicing": 1 / 3}
 
 
 class Audio(Protocol):

@@ -24,7 +24,8 @@ from .hearing import analysed, varied
 _USES = {"autovot": 3, "deepvot": 1, "emodb voiceless": 1, "emodb voiced": 0.7, "emodb fricative": 0.5}
 _AS_RECORDED, _ROUNDS = 3, 7
 _SPAN = 150  # milliseconds that are scored
-_MEMBERS, _STEPS, _BATCH, _WIDTH = 3, 600, 48, 24
+_STEPS, _BATCH = 600, 48
+_WIDTHS = (24, 24, 0, 0)  # of each member's hidden layer: those with none carry best to another language
 
 
 class Example(NamedTuple):
@@ -58,17 +59,17 @@ def examples(speech: Path) -> Iterator[Example]:
                 )
 
 
-def _fit_one(data: list[Example], seed: int) -> Weights:
+def _fit_one(data: list[Example], seed: int, width: int) -> Weights:
     torch.manual_seed(seed)
     rng, count = np.random.default_rng(seed), data[0].cues.shape[1]
-    weights = {"direct": torch.zeros(count), "hidden": drawn(count, _WIDTH)}
-    weights |= {"hidden bias": torch.zeros(_WIDTH), "output": drawn(_WIDTH)}
+    weights = {"direct": torch.zeros(count), "hidden": drawn(count, width)}
+    weights |= {"hidden bias": torch.zeros(width), "output": drawn(width)}
     uses = np.array([each.uses for each in data])
 
     def loss() -> torch.Tensor:
         batch = [data[n][:3] for n in rng.choice(len(data), _BATCH, p=uses / uses.sum())]
         cues, allowed, credit = map(stacked, zip(*batch, strict=True))
-        scores = voicing_score(cues, weights, dropout(0.2, _BATCH, _SPAN, _WIDTH)) + allowed
+        scores = voicing_score(cues, weights, dropout(0.2, _BATCH, _SPAN, width)) + allowed
         return 3e-4 * weights["direct"].square().sum() - (scores.softmax(1) * credit).sum(1).log().mean()
 
     descend(weights, loss, _STEPS, rate=0.04, decay=dict.fromkeys(["hidden", "hidden bias", "output"], 0.3))
@@ -77,10 +78,10 @@ def _fit_one(data: list[Example], seed: int) -> Weights:
 
 def fit(data: list[Example]) -> Weights:
     """The mean of several conditional logits, as one with a wider hidden layer."""
-    members = [_fit_one(data, seed) for seed in range(_MEMBERS)]
+    members = [_fit_one(data, seed, width) for seed, width in enumerate(_WIDTHS)]
     joined = {name: torch.cat([each[name] for each in members], -1) for name in members[0]}
-    direct = joined["direct"].reshape(_MEMBERS, -1).mean(0)
-    return joined | {"direct": direct, "output": joined["output"] / _MEMBERS}
+    direct = joined["direct"].reshape(len(members), -1).mean(0)
+    return joined | {"direct": direct, "output": joined["output"] / len(members)}
 
 
 if __name__ == "__main__":

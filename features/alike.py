@@ -6,7 +6,6 @@ from functools import lru_cache
 
 import numpy as np
 import soxr
-from scipy import fft
 
 from ..auditory.level import survey
 from ..auditory.sound import RATE, Clip, Readable, Sound, padded
@@ -36,6 +35,8 @@ def _taps(fs: int, low: float | None, high: float | None) -> Singles:
 
 
 def _filtered(x: Singles, taps: Singles) -> Singles:
+    from scipy import fft  # slow to import, and few runs narrow the band
+
     size = fft.next_fast_len(len(x) + len(taps), real=True)
     spectrum = np.asarray(fft.rfft(x, size)) * np.asarray(fft.rfft(taps, size))
     whole = np.asarray(fft.irfft(spectrum, size))
@@ -74,7 +75,8 @@ def narrowed(recording: Readable, settings: FeatureSettings) -> Readable:
 
 def sounding(x: np.ndarray, fs: float) -> tuple[int, int]:
     """The first and last sample of a clip's sound. Silence, a beep or a knock beside it moves neither."""
-    return loud_part(x, fs, survey(Sound.reading(Clip(x, fs))).intrusions)
+    found = survey(Sound.reading(Clip(x, fs)))
+    return loud_part(x, fs, set(found.intrusions) - set(found.over_speech))
 
 
 def loud_part(x: np.ndarray, fs: float, left_out: Iterable[tuple[int, int]] = ()) -> tuple[int, int]:

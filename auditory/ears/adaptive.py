@@ -30,23 +30,26 @@ _HIGHEST_FLOOR, _LONG_ENOUGH = 0.4, 1.2
 _LEAST_GAIN = 0.02
 
 
+def gaussian_means(places: np.ndarray, middles: np.ndarray, spread: float) -> Singles:
+    """The matrix (places, middles) that takes a weighted mean of the values around each middle."""
+    weights = np.exp(-np.minimum(0.5 * ((places[:, None] - middles) / spread) ** 2, 30))
+    return (weights / weights.sum(axis=0)).astype(np.float32)
+
+
 @lru_cache(maxsize=8)
 def across_channels(centres: bytes, spread: float) -> Singles:
     """A matrix that smooths a frame along the cochlea, by a Gaussian of `spread` steps of about one ERB."""
     place = 31 * erb_place(np.frombuffer(centres), LOW, HIGH)
-    weights = np.exp(-np.minimum(0.5 * ((place[:, None] - place) / spread) ** 2, 30))
-    return (weights / weights.sum(axis=0)).astype(np.float32)
+    return gaussian_means(place, place, spread)
 
 
 @kernel
-def _over_time(power: Singles, window: Singles) -> Singles:
-    smooth = np.zeros(power.shape, np.float32)
+def _over_time(power: Singles, window: Singles, smooth: Singles) -> None:
     for frame in range(len(power)):
         for k in range(len(window)):
             source = power[min(max(frame + k - len(window) // 2, 0), len(power) - 1)]
             for channel in range(len(source)):
                 smooth[frame, channel] += window[k] * source[channel]
-    return smooth
 
 
 def noise_floor(smooth: Singles) -> Singles:
@@ -57,11 +60,6 @@ def noise_floor(smooth: Singles) -> Singles:
     floor, loud = ordered[:, rank], total @ total / total.sum()
     highest = _HIGHEST_FLOOR * min(len(smooth) / FRAME_RATE / _LONG_ENOUGH, 1) * loud
     return floor / np.float32(1 + (floor.sum() / highest) ** 4)
-
-
-def efferent_gain(smooth: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Wiener's gain on the amplitude: the share of the smoothed power that is not the floor's."""
-    return np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)
 
 
 def listen(stimulus: Stimulus) -> Response:
@@ -78,9 +76,10 @@ def listen(stimulus: Stimulus) -> Response:
     powers, rates, sums = [], [], []
     for first, last in pairwise(edges):
         power = np.ascontiguousarray(scout.listen(sound, first, last, rate=False, power=True).power)
-        smooth = _over_time(power, _WINDOW) @ blur
+        _over_time(power, _WINDOW, smooth := np.zeros_like(power))
+        smooth = smooth @ blur
         floor = noise_floor(smooth[max(-first // _HOP, 0) :])  # the silence before the sound is no pause
-        gain = efferent_gain(smooth, floor)
+        gain = np.maximum(1 - floor / (smooth + 1e-20), _LEAST_GAIN)  # Wiener's, on the amplitude
         efferent = np.ones((len(gain) + RECOVERY // _HOP * (last == edges[-1]), len(floor)), np.float32)
         efferent[: len(gain)] = gain
         heard = cochlea.listen(

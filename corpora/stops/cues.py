@@ -1,12 +1,8 @@
 """The evidence, at every millisecond, that a burst or the voicing after it begins there.
 
-A cue has a value for each time that the landmark may have, and may have a row for each band. Times here
-are whole milliseconds into the tracks.
+A landmark's score is a weighted sum of its cues. A cue has a value for each time that the landmark may
+have, and may have a row for each band. Times here are whole milliseconds into the tracks.
 """
-
-from collections.abc import Mapping
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
@@ -98,9 +94,6 @@ def voicing_cues(tracks: Tracks, vowel: Floats, where: range, burst: int, end: i
     low = peak(tracks.low, -2, 3)
     signs = [vowel, _ramp(low - low[following].max(), -12, -4), _ramp(tracks.periodic, 0.7, 0.9), share**2]
     passed = np.array(signs)[:, burst + 1 : where.stop].cumsum(axis=1)[:, where.start - burst - 1 :]
-    crests = np.array([low, peak(tracks.bar, -2, 3)])
-    swing = Around(10 ** ((crests - crests[:, following].max(axis=1, keepdims=True)) / 20), where)
-    formants = Around(tracks.spectrum[:6], where)
     return {
         "jump": _soft(bands.mean(0, 3) - bands.mean(-3, 0), 8),
         "step": _soft(bands.mean(0, 20) - bands.mean(-20, 0), 15),
@@ -115,24 +108,4 @@ def voicing_cues(tracks: Tracks, vowel: Floats, where: range, burst: int, end: i
         "tilt before": _soft(tilt.mean(-6, 0), 20),
         "tilt after": _soft(tilt.mean(0, 10), 20),
         "signs of voicing passed": np.log1p(passed / 5),
-        "height of the waveform": np.vstack(
-            [swing.mean(*span) for span in pairwise((-15, -8, -3, 0, 3, 8, 15))]
-        ),
-        "formants' jump": _soft(formants.peak(0, 8) - formants.peak(-10, -2), 10),
-        "formants' step": _soft(formants.mean(0, 12) - formants.mean(-12, 0), 10),
-        "periodicity's course": np.array([voice.mean(time, time + 2)[1] - 0.7 for time in (-8, -5, -2, 1)]),
     }
-
-
-def rows(cues: Cues) -> Floats:
-    """(times, rows of cues)."""
-    return np.vstack([*cues.values()]).T
-
-
-def voicing_score(cues: Any, weights: Mapping[str, Any], kept: Any = 1) -> Any:
-    """A weighted sum of the `rows`, and one hidden layer for what they mean together.
-
-    For fitting, the arrays are PyTorch's and `kept` is the mask of dropout.
-    """
-    hidden = kept * (cues @ weights["hidden"] + weights["hidden bias"]).clip(min=0)
-    return cues @ weights["direct"] + hidden @ weights["output"]

@@ -1,28 +1,28 @@
 """Find a stop's burst and the onset of voicing, from rough boundaries."""
 
+from collections.abc import Mapping
 from math import isnan, nan
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
 
-from ...runtime.types import Floats
+from ...runtime.types import Floats, Singles
 from ..formats.audio import AudioError
 from . import network, release
 from .cues import (
     EARLIEST_BURST,
     LATEST_BURST,
     LATEST_VOICING,
+    Cues,
     burst_cues,
     burst_place,
-    rows,
     voicing_cues,
     voicing_place,
-    voicing_score,
     vowel_like,
 )
 from .tracks import Tracks, analyse, mean, peak
-from .weights import BURST, fitted
+from .weights import BURST, VOICING, fitted
 
 NO_BURST = "no burst: it is an unreleased stop, or no stop"
 NO_VOICING = "no voicing follows the stop's release, so it has no VOT"
@@ -34,9 +34,9 @@ _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start 
 # The weight of the two scores of there being a burst, beside that of its being a release.
 _SUPPORT = 0.5
 _PLAIN = 2.0  # more than this adds nothing, since a click or a cut is as sudden as any release
-_RELEASED = 0.4  # the least sum of them
-# The network's share of each score, beside the cues'.
-_SHARES = {"burst": 0.5, "voicing": 1 / 3}
+_RELEASED = -1.1  # the least sum of them, as log odds of one in four: whoever asks expects a stop there
+# The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
+_SHARES = {"burst": 0.5, "voicing": 0.25}
 
 
 class Audio(Protocol):
@@ -80,7 +80,7 @@ class Candidate(NamedTuple):
     by_network: float  # the log odds that there is a burst
     by_cues: float
 
-    def surroundings(self, tracks: Tracks) -> Floats:
+    def surroundings(self, tracks: Tracks) -> Singles:
         """What it is judged by."""
         return release.inputs(tracks, round(self.burst.time), self.onset.time, self.start, self.end)
 
@@ -142,6 +142,10 @@ def _is_first_pulse(tracks: Tracks, burst: int) -> bool:
     )
 
 
+def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
+    return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
+
+
 def _blend(landmark: str, by_network: Floats, by_cues: Floats) -> Floats:
     return _SHARES[landmark] * by_network + (1 - _SHARES[landmark]) * by_cues
 
@@ -156,8 +160,7 @@ def likeliest(tracks: Tracks, start: int, end: int, alone: bool) -> Candidate | 
     heard = range(where.start, min(end + LATEST_BURST + LATEST_VOICING, len(tracks)))
     bursts, onsets, between = network.forward(network.inputs(tracks, heard), weights).T
     by_network = bursts[: len(where)] + weights["burst cues"] @ [*place.values()]
-    cues = place | burst_cues(tracks, vowel, where)
-    by_cues = rows(cues) @ np.array([weight for name in cues for weight in BURST[name]])
+    by_cues = _weighted(place | burst_cues(tracks, vowel, where), BURST)
     burst = _landmark(where, _blend("burst", by_network, by_cues))
     at = round(burst.time)
     near = by_network[max(at - where.start - 4, 0) : at - where.start + 5]
@@ -165,7 +168,7 @@ def likeliest(tracks: Tracks, start: int, end: int, alone: bool) -> Candidate | 
     where, place = voicing_place(vowel, at, end)
     by_network = (onsets + between.cumsum())[where.start - heard.start : where.stop - heard.start]
     by_network = by_network + weights["voicing cues"] @ [*place.values()]
-    by_cues = voicing_score(rows(place | voicing_cues(tracks, vowel, where, at, end)), fitted("voicing"))
+    by_cues = _weighted(place | voicing_cues(tracks, vowel, where, at, end), VOICING)
     return Candidate(start, end, burst, _landmark(where, _blend("voicing", by_network, by_cues)), *odds)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from ...runtime.types import Floats
+from ...runtime.types import Floats, Singles
 from . import network
 from .tracks import STEP, Tracks, repetition
 
@@ -45,7 +45,7 @@ def _fine_detail(x: Floats) -> list[Floats]:
     return [np.log10(peaks / (peaks.max() + 1e-20) + _FAINT) / 1.5 + 2, again]
 
 
-def inputs(tracks: Tracks, burst: int, voicing: float, start: int, end: int) -> Floats:
+def inputs(tracks: Tracks, burst: int, voicing: float, start: int, end: int) -> Singles:
     """(milliseconds, inputs) around a burst, for a token between `start` and `end`."""
     times = burst + _TIMES
     x = np.pad(tracks.samples, (_BEFORE * STEP + 1, _AFTER * STEP))[burst * STEP :][: len(times) * STEP + 1]

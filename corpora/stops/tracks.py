@@ -78,7 +78,7 @@ def _spectrogram(x: Floats, length: int) -> Floats:
 def analyse(x: Floats, fs: float) -> Tracks:
     """The tracks of a sound that lasts a millisecond or more."""
     x = x - np.mean(x, dtype=float)
-    x = (x / (np.abs(x).max() or 1)).astype(np.float32)
+    x = (x / max(np.abs(x).max(), 1e-30)).astype(np.float32)
     x = soxr.resample(x, fs, RATE) if fs != RATE else x
     length = len(x) // STEP
     x = np.pad(x, _MARGIN, "reflect")

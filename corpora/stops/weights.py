@@ -33,10 +33,28 @@ BURST = {
     "periodic before": [-0.96],
     "constant": [-0.21],
 }
+VOICING = {
+    "just released": [-2.99],
+    "early": [-4.3],
+    "late": [-1.15],
+    "jump": [0.08, 0.65, 1.17, -0.92, 0.78],
+    "step": [0.54, -0.82, 0.63, -0.68, -0.41],
+    "before": [0.9, -2.36, -0.08, -0.38, -0.48],
+    "after": [2.96, 0.48, -0.01, -1.26, -0.96],
+    "later": [-1.1, 0.37, 2.34, 0.01, 0.26],
+    "share and periodicity earlier": [-0.19, -0.71],
+    "share and periodicity before": [-3.24, 1.12],
+    "share and periodicity now": [3.2, 2.42],
+    "share and periodicity after": [-0.86, 1.89],
+    "tilt jump": [2.29],
+    "tilt before": [2.71],
+    "tilt after": [-0.09],
+    "signs of voicing passed": [1.54, -3.45, -0.63, -1.77],
+}
 
 
 @cache
 def fitted(name: str) -> dict[str, Floats]:
-    """The weights of `network`, `voicing` or `release`."""
+    """The weights of `network` or `release`."""
     with np.load(FOLDER / f"{name}.npz") as stored:
         return {key: values.astype(np.float32) for key, values in stored.items()}

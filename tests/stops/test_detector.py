@@ -15,7 +15,7 @@ from cochlearn.features import Features, find_set
 
 from .speech import FS, closure, hiss, release, silence, utterance, vowel
 
-VERSIONS = {1: [[76.0, 13.9], [71.2, -48.2], [78.0, 20.1], [124.0, -102.0]]}
+VERSIONS = {1: [[76.0, 13.9], [71.2, -48.2], [78.0, 20.3], [124.0, -102.0]]}
 KINDS = {
     "plain": {},
     "after s": {"after_s": True},

@@ -1,1 +1,1 @@
-"""Fit the stop detector to the tuning half: `burst`, `network`, `voicing` and `release`, in that order."""
+"""Fit the stop detector to the tuning half: `cues`, `network` and `release`, in that order."""

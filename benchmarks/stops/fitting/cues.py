@@ -1,6 +1,6 @@
-"""Fit the weights of the burst's cues to the tuning half, and print them for corpora/stops/weights.py.
+"""Fit the weights of the detector's cues to the tuning half, and print them for corpora/stops/weights.py.
 
-python -m cochlearn.benchmarks.stops.fitting.burst $COCHLEARN_DATA/speech
+python -m cochlearn.benchmarks.stops.fitting.cues $COCHLEARN_DATA/speech
 """
 
 import sys
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from ....corpora.stops.cues import Cues, burst_cues, burst_place, vowel_like
+from ....corpora.stops.cues import Cues, burst_cues, burst_place, voicing_cues, voicing_place, vowel_like
 from ....runtime.types import Floats
 from ..marks import CONDITIONS, heard_in, marked
 from .hearing import analysed
@@ -21,7 +21,7 @@ _WEIGHTS = {"autovot": 4.0, "emodb no stop": 0.5}  # so that German does not dro
 
 
 class Choice(NamedTuple):
-    """The times that a burst may have. The last is that of having none."""
+    """The times that one landmark may have. The last is that of having none."""
 
     names: list[str]  # of each row of each cue
     cues: Floats  # (times, names)
@@ -36,11 +36,12 @@ def _choice(where: range, cues: Cues, mark: float, spread: float, weight: float)
     return Choice(names, rows, np.append(credit, isnan(mark)) + 1e-3, weight)  # a mark can be wrong
 
 
-def _fit(choices: list[Choice]) -> dict[str, list[float]]:
+def _fit(choices: list[Choice], may_lack: bool) -> dict[str, list[float]]:
     """A conditional logit: the weights under which the hand marks are the most probable times."""
-    cues = np.vstack([each.cues for each in choices])
-    credit = np.concatenate([each.credit for each in choices])
-    owner = np.repeat(np.arange(len(choices)), [len(each.credit) for each in choices])
+    keep = slice(None if may_lack else -1)
+    cues = np.vstack([each.cues[keep] for each in choices])
+    credit = np.concatenate([each.credit[keep] for each in choices])
+    owner = np.repeat(np.arange(len(choices)), [len(each.credit[keep]) for each in choices])
     counts = np.array([each.weight for each in choices])
 
     def loss(weights: Floats) -> tuple[float, Floats]:
@@ -57,7 +58,7 @@ def _fit(choices: list[Choice]) -> dict[str, list[float]]:
 
 def main(speech: Path) -> None:
     """Each condition has other errors in its boundaries."""
-    bursts, rng = [], np.random.default_rng(0)
+    bursts, onsets, rng = [], [], np.random.default_rng(0)
     for seed, condition in enumerate(CONDITIONS, 1):
         for token in (heard_in(each, condition, rng) for each in marked(speech, seed) if each.tuning):
             tracks, (start, end, burst, voicing) = analysed(token)
@@ -69,7 +70,14 @@ def main(speech: Path) -> None:
                 bursts.append(_choice(*found, burst - 5, 5, weight))
             else:
                 bursts.append(_choice(*found, burst, 1.5, weight))
-    print("BURST = {", *(f'    "{cue}": {row},' for cue, row in _fit(bursts).items()), "}", sep="\n")
+            if token.group == "deepvot":  # and its voicing is marked about a period later than the others'
+                voicing -= 5
+            if voicing > burst:
+                where, place = voicing_place(vowel, round(burst), end)
+                cues = place | voicing_cues(tracks, vowel, where, round(burst), end)
+                onsets.append(_choice(where, cues, voicing, 2.5, weight))
+    for name, weights in {"BURST": _fit(bursts, True), "VOICING": _fit(onsets, False)}.items():
+        print(f"{name} = {{", *(f'    "{cue}": {row},' for cue, row in weights.items()), "}", sep="\n")
 
 
 if __name__ == "__main__":

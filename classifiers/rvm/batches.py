@@ -23,9 +23,7 @@ _SAMPLE_PASSES = 5  # before the rows are sampled again
 _TOLERANCE = 3e-4  # a pass that gains less than this share of the log evidence has found nothing,
 _LEAST_TOLERANCE = 0.12  # as has one that gains fewer nats than this,
 _QUIET_PASSES = 3  # and so many in a row end the climb
-_TIRING = (
-    70  # the tolerance doubles in so many passes, and then ever faster, so that updates cannot cycle for ever
-)
+_TIRING = 50  # the tolerance doubles in so many passes, and then ever faster, so that no cycle lasts
 _BOOST = 2.5  # more than for a small set, since a batch has fewer candidates to let in
 
 

@@ -1,5 +1,15 @@
-"""The weights of each cue, one for each of its rows, as benchmarks/stops/fit.py prints them."""
+"""The detector's weights, which benchmarks/stops/fitting makes."""
 
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from ...runtime.types import Floats
+
+FOLDER = Path(__file__).parent
+
+# One for each row of each cue.
 BURST = {
     "late": [-3.14],
     "early": [-1.79],
@@ -41,3 +51,10 @@ VOICING = {
     "tilt after": [-0.09],
     "signs of voicing passed": [1.54, -3.45, -0.63, -1.77],
 }
+
+
+@cache
+def fitted(name: str) -> dict[str, Floats]:
+    """The weights of `network` or `release`."""
+    with np.load(FOLDER / f"{name}.npz") as stored:
+        return {key: values.astype(np.float32) for key, values in stored.items()}

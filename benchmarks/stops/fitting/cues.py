@@ -1,6 +1,6 @@
-"""Fit the weights of the stop detector's cues to the tuning half, and print them as corpora/stops/weights.py.
+"""Fit the weights of the detector's cues to the tuning half, and print them for corpora/stops/weights.py.
 
-python -m cochlearn.benchmarks.stops.fit $COCHLEARN_DATA/speech
+python -m cochlearn.benchmarks.stops.fitting.cues $COCHLEARN_DATA/speech
 """
 
 import sys
@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from ...corpora.stops.cues import Cues, burst_cues, burst_place, voicing_cues, voicing_place, vowel_like
-from ...corpora.stops.detector import AFTER, BEFORE
-from ...corpora.stops.tracks import Tracks, analyse
-from ...runtime.types import Floats
-from .marks import CONDITIONS, Marked, heard_in, marked
+from ....corpora.stops.cues import Cues, burst_cues, burst_place, voicing_cues, voicing_place, vowel_like
+from ....runtime.types import Floats
+from ..marks import CONDITIONS, heard_in, marked
+from .hearing import analysed
 
 _RIDGE = 1.5
 _WEIGHTS = {"autovot": 4.0, "emodb no stop": 0.5}  # so that German does not drown English
@@ -28,13 +27,6 @@ class Choice(NamedTuple):
     cues: Floats  # (times, names)
     credit: Floats  # from 0 to 1, for choosing each
     weight: float
-
-
-def analysed(token: Marked) -> tuple[Tracks, Floats]:
-    """A token's tracks, and the milliseconds into them of its start, end, burst and voicing."""
-    origin = round(max(token.start - BEFORE, 0), 2)
-    tracks = analyse(token.x[round(origin * token.fs) : round((token.end + AFTER) * token.fs)], token.fs)
-    return tracks, 1000 * (np.array([token.start, token.end, token.burst, token.voicing]) - origin)
 
 
 def _choice(where: range, cues: Cues, mark: float, spread: float, weight: float) -> Choice:
@@ -84,9 +76,6 @@ def main(speech: Path) -> None:
                 where, place = voicing_place(vowel, round(burst), end)
                 cues = place | voicing_cues(tracks, vowel, where, round(burst), end)
                 onsets.append(_choice(where, cues, voicing, 2.5, weight))
-    print(
-        '"""The weights of each cue, one for each of its rows, as benchmarks/stops/fit.py prints them."""\n'
-    )
     for name, weights in {"BURST": _fit(bursts, True), "VOICING": _fit(onsets, False)}.items():
         print(f"{name} = {{", *(f'    "{cue}": {row},' for cue, row in weights.items()), "}", sep="\n")
 

@@ -7,16 +7,16 @@ struck and the more it sounds like a voice, the further it must stand over the s
 
 import numpy as np
 
-from ..runtime.compiled import kernel, step, summing_kernel
+from ..runtime.compiled import kernel, summing_kernel
 from ..runtime.types import Singles
 from .sound import RATE, Sound
 from .windows import (
-    GAP,
     HOP,
     HOPS,
     MOST_DOUBT,
-    TOWERING,
-    UTTERANCE,
+    TOKEN,
+    TOKEN_DOUBT,
+    TOKEN_HEIGHT,
     VOWEL,
     WINDOW,
     Intrusion,
@@ -26,6 +26,7 @@ from .windows import (
 
 _SIZE = 1024  # samples that are listened to
 _TAPER = np.hanning(_SIZE).astype(np.float32)
+_LEAD = (_SIZE - WINDOW) // 2
 _BINS = 2048
 _SHORTEST, _LONGEST = RATE // 500, RATE // 60  # a voice's periods, in samples
 _SMOOTH = np.full(65, 1 / 65, np.float32)  # over 500 Hz
@@ -37,9 +38,11 @@ _LEAST = 0.003  # no share of a peak counts as smaller
 @summing_kernel
 def _listen(x: Singles, start: int) -> tuple[bool, bool]:
     """Whether the samples from `start` repeat with a voice's period, and whether they are low as a thud."""
-    y, first, last = np.zeros(_SIZE, np.float32), max(-start, 0), min(len(x) - start, _SIZE)
+    y, first, last = np.empty(_SIZE, np.float32), max(-start, 0), min(len(x) - start, _SIZE)
     part, own, slope = x[start + first : start + last], np.float32(0), np.float32(0)
     total = np.float32(0)
+    for n in range(_SIZE):
+        y[n] = 0
     for n in range(len(part)):
         total += part[n]
     inside, taper, mean = y[first:], _TAPER[first:], total / np.float32(len(part))
@@ -83,6 +86,8 @@ def _shape(x: Singles, start: int, fast: Singles, peak: int) -> tuple[int, float
     """
     top = highest(fast, peak - HOPS // 2, peak + 1)
     after = max(fast[highest(fast, top + 10, top + 16)] / fast[top], _LEAST)
+    if top + 12 >= len(fast) - HOPS:  # any sound may end with the recording
+        after = max(after, 0.5)
     if top < HOPS + 2:  # any sound may start with the recording
         return top, 0.3, after, 0.3
     onset = early = max(start + (top - peak - 10) * HOP, 0)
@@ -93,7 +98,6 @@ def _shape(x: Singles, start: int, fast: Singles, peak: int) -> tuple[int, float
     return top, max(fast[top - 6] / fast[top], _LEAST), after, max(attack, _LEAST)
 
 
-@step
 def _doubt(before: float, after: float, attack: float, harmonics: float, periodic: bool) -> float:
     """The form is a logistic regression's, which told synthetic impacts from the peaks of real speech."""
     return 2e9 * attack * before * after**0.6 * harmonics**2.9 * (30 if periodic else 1)
@@ -109,43 +113,38 @@ def _foot(power: Singles, start: int, way: int, patience: int, fall: float) -> i
     return foot
 
 
-@kernel
 def _interrupts(fast: Singles, top: int) -> bool:
     """Whether the power leaps from a held level to this top and is soon nearly back, unlike a syllable's."""
-    if not 14 <= top < len(fast) - 20:
+    if len(fast) < TOKEN or not 14 <= top < len(fast) - 20:
         return False
-    before, after = fast[highest(fast, top - 9, top - 4)], fast[highest(fast, top + 14, top + 20)]
-    is_held = 3 * fast[highest(fast, top - 14, top - 10)] > before
+    before, after = fast[top - 9 : top - 4].max(), fast[top + 14 : top + 20].max()
+    is_held = 3 * fast[top - 14 : top - 10].max() > before
     return bool(is_held and 7 * max(before, after) < fast[top] and 8 * after > before)
 
 
-@kernel
+def _may_tower(x: Singles, slow: Singles, peak: int) -> bool:
+    """Whether there is other sound than a peak, and no vowel in it comes near the peak's height."""
+    others = slow.copy()
+    others[_foot(slow, peak, -1, 3 * HOPS, 0.9) : _foot(slow, peak, 1, 3 * HOPS, 0.9) + 1] = 0
+    rival = int(others.argmax())
+    if 4 * others[rival] < slow[peak]:
+        return bool(np.count_nonzero(10 * others > others[rival]) >= VOWEL)
+    periodic, low = _listen(x, rival * HOP - _LEAD)
+    return not periodic or low or 4 * slow[max(rival - 10, 0)] < slow[rival] > 4 * slow[rival:][:16][-1]
+
+
 def may_have_impact(x: Singles, slow: Singles, fast: Singles) -> bool:
     """Whether the highest peak of x, which has these powers, looks struck, or may tower and be no voice."""
-    peak, lead = highest(slow, 0, len(slow)), (_SIZE - WINDOW) // 2
-    if not slow[peak] > 0:
+    if not slow[peak := int(slow.argmax())] > 0:
         return False
     top, before, after, attack = _shape(x, peak * HOP, fast, peak)
-    periodic, low = _listen(x, peak * HOP - lead)
-    if _doubt(before, after, attack, 1.4 * _NO_HARMONICS, periodic) < MOST_DOUBT:
+    periodic, low = _listen(x, peak * HOP - _LEAD)
+    doubt = _doubt(before, after, attack, 1.4 * _NO_HARMONICS, periodic)
+    if len(slow) < TOKEN:
+        return doubt < TOKEN_DOUBT and slow[peak] > TOKEN_HEIGHT * slow[min(peak + 30, len(slow) - 1)]
+    if doubt < MOST_DOUBT or (attack < 0.08 and _interrupts(fast, top)):
         return True
-    if attack < 0.08 and _interrupts(fast, top) and _listen(x, (top - 12) * HOP - lead)[0]:
-        return True
-    if periodic and not low and before > 0.1:
-        return False
-    first, last = _foot(slow, peak, -1, 3 * HOPS, 0.9), _foot(slow, peak, 1, 3 * HOPS, 0.9)
-    rival = max(slow[highest(slow, 0, first)], slow[highest(slow, last, len(slow))])
-    near = far = tried = 0
-    for hop in range(6, len(slow) - 6):
-        if 10 * slow[hop] > rival and not first <= hop <= last:
-            near, far = near + (first - GAP < hop < last + GAP), far + 1
-        swells = slow[hop - 6] < slow[hop] < min(4 * slow[hop - 6], slow[hop + 6])
-        if swells and hop > tried and 4 * slow[hop] > slow[peak] and not first <= hop <= last:
-            periodic, low = _listen(x, hop * HOP - lead)
-            if periodic and not low:
-                return False  # a vowel comes too near its height
-            tried = hop + HOPS
-    return bool(far >= (UTTERANCE if near and TOWERING * rival < slow[peak] else VOWEL))
+    return (low or not periodic or before < 0.1) and _may_tower(x, slow, peak)
 
 
 def _reach(sound: Sound, power: Singles, peak: int, way: int) -> int:

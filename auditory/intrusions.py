@@ -13,7 +13,18 @@ from ..runtime.types import Floats, Singles
 from .impacts import impact, is_periodic, is_voice
 from .sound import Sound
 from .tones import UNSTEADY, tone
-from .windows import GAP, HOPS, MOST_DOUBT, TOWERING, UTTERANCE, VOWEL, Intrusion
+from .windows import (
+    GAP,
+    HOPS,
+    MOST_DOUBT,
+    TOKEN,
+    TOKEN_DOUBT,
+    TOKEN_HEIGHT,
+    TOWERING,
+    UTTERANCE,
+    VOWEL,
+    Intrusion,
+)
 
 _FAINTEST = 10 ** (-48 / 10)  # of the highest power: nothing fainter is taken for the speech
 _WHISPER = 40  # the hops that a whispered word has within 10 dB of its peak, and a puff of breath has not
@@ -99,6 +110,8 @@ def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: lis
     if top <= _FAINTEST * slow.max():
         return False
     doubts, heights = _doubts(peaks), np.array([each.height / top for each in peaks])
+    if len(slow) < TOKEN and (slow.max() < TOKEN_HEIGHT * left.max() or np.any(doubts > TOKEN_DOUBT)):
+        return False
     if np.any(np.isinf(doubts) | (heights <= np.minimum(doubts, _APART))):
         return False
     apart = _apart(slow, left)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..runtime.compiled import kernel, step, summing_kernel
+from ..runtime.compiled import kernel, summing_kernel
 from ..runtime.types import Floats, Singles
 from .defaults import LEVEL
 from .impacts import may_have_impact
@@ -22,20 +22,10 @@ _MARGIN = 10 ** (-15.9 / 10)  # a window this far under the level is half active
 _INTRUSIVE = 10 ** (1.3 / 10)  # beeps and knocks are left out once they move the level by 1.3 dB
 
 
-@step
-def _count(power: float, tally: Floats) -> None:
-    """Add to a histogram of counts and sums with 16 bins an octave."""
-    index = (np.float32(power).view(np.uint32) >> 19) & 4095  # the exponent and four more bits
-    tally[index, 0] += 1
-    tally[index, 1] += power
-
-
-@kernel
 def _tally_of(powers: Singles) -> Floats:
-    tally = np.zeros((4096, 2))
-    for power in powers:
-        _count(power, tally)
-    return tally
+    """A histogram of counts and sums with 16 bins an octave: the exponent and four more bits."""
+    bins = (powers.view(np.uint32) >> 19) & 4095
+    return np.c_[np.bincount(bins, minlength=4096), np.bincount(bins, powers, 4096)]
 
 
 @summing_kernel
@@ -54,7 +44,9 @@ def _tally(x: Singles, tally: Floats, slow: Singles, fast: Singles) -> None:
     for hop in range(hops + 1 - HOPS):
         mean = (sums[hop + HOPS, 0] - sums[hop, 0]) / (HOP * HOPS)
         power = abs((sums[hop + HOPS, 1] - sums[hop, 1]) / (HOP * HOPS) - mean * mean)
-        _count(power, tally)
+        index = (np.float32(power).view(np.uint32) >> 19) & 4095  # as in `_tally_of`
+        tally[index, 0] += 1
+        tally[index, 1] += power
         slow[hop] = power
     for hop in range(hops + 1 - HOPS):
         end, middle, size = hop + HOPS, hop + HOPS // 2, HOP * HOPS // 2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..runtime.compiled import kernel, step, summing_kernel
 from ..runtime.types import Floats, Singles
 from .sound import RATE, Sound
-from .windows import HOP, HOPS, TOWERING, UTTERANCE, WINDOW, Intrusion, highest
+from .windows import HOP, HOPS, TOKEN, TOWERING, UTTERANCE, WINDOW, Intrusion, highest
 
 _TAPER = np.hanning(WINDOW).astype(np.float32)
 _COSINE = np.cos(2 * np.pi * np.arange(WINDOW) / WINDOW).astype(np.float32)
@@ -146,7 +146,10 @@ def tone_places(x: Singles, power: Singles, first: int) -> dict[int, bool]:
         found += _search(x, power, 1 + len(power) // HOPS)
     else:  # a doubtful one counts only if nothing far from it comes near its height
         loud, hops = np.flatnonzero(TOWERING * power > power.max()), np.array(found)[:, :1]
-        if len(power) < len(loud) + UTTERANCE or np.abs(loud - hops).min(axis=0).max() > 2 * UTTERANCE:
+        if (
+            len(power) < max(TOKEN, len(loud) + UTTERANCE)
+            or np.abs(loud - hops).min(axis=0).max() > 2 * UTTERANCE
+        ):
             return {}
     sure = {line for _, line, unsteadiness in found if unsteadiness < _SURE}  # a beep is often repeated
     return {first + int(hop): line in sure for hop, line, _ in found}

@@ -17,6 +17,8 @@ MOST_DOUBT = 60
 """An intrusion with more doubt is believed only if it towers over an utterance."""
 VOWEL, UTTERANCE = 14, 80
 """The fewest hops that one syllable, and several, have within 10 dB of their peak."""
+TOKEN, TOKEN_HEIGHT, TOKEN_DOUBT = 160, 20, 10
+"""A sound of fewer hops may be cut from anywhere in speech. An intrusion in it must be this high and sure."""
 GAP = 12
 """Sounds whose slopes are this many hops apart are not one syllable."""
 

@@ -101,6 +101,13 @@ def test_knocks_of_many_sizes_in_a_long_recording():
     assert decibels(x + 1e-3 * np.resize(NOISE, len(x))) == pytest.approx(decibels(speech()), abs=1.5)
 
 
+def test_a_burst_in_a_cut_out_token_is_speech_unless_it_towers():
+    word = speech(syllables=1)
+    for gain, found in (3, False), (20, True):
+        x = np.r_[np.zeros(1000), gain * INTRUSIONS["clap"][:1600] * np.exp(-times(0.1) / 0.03), word]
+        assert bool(level.survey(Sound.of(x + 1e-3 * NOISE[: len(x)], FS)).intrusions) == found
+
+
 def test_a_steady_or_a_loud_vowel_is_no_intrusion():
     steady, loud = speech(130, 1, glide=0), 20 * speech(210, 1)
     for x in np.r_[2 * steady, speech()], np.r_[speech(), GAP, loud], np.r_[GAP, vowel(220), GAP]:

@@ -34,9 +34,9 @@ _ROUGHEST = 50  # milliseconds of the sound before it that a stop's rough start 
 # The weight of the two scores of there being a burst, beside that of its being a release.
 _SUPPORT = 0.5
 _PLAIN = 2.0  # more than this adds nothing, since a click or a cut is as sudden as any release
-_RELEASED = -1.1  # the least sum of them, as log odds of one in four: whoever asks expects a stop there
+_RELEASED = -1.1  # the least log odds of a release, one in four: whoever asks expects a stop there
 # The network's share of each score, beside the cues'. Cross-validation over the tuning speakers chose them.
-_SHARES = {"burst": 0.5, "voicing": 0.25}
+_SHARES = {"burst": 0.5, "release": 0.8, "voicing": 0.25}
 
 
 class Audio(Protocol):
@@ -174,7 +174,10 @@ def likeliest(tracks: Tracks, start: int, end: int, alone: bool) -> Candidate | 
 
 def _release_odds(tracks: Tracks, found: Candidate) -> float:
     judged = release.forward(found.surroundings(tracks), fitted("release")).mean()
-    return float(judged + _SUPPORT * (min(found.by_network, _PLAIN) + min(found.by_cues, _PLAIN)))
+    support = _SUPPORT * (min(found.by_network, _PLAIN) + min(found.by_cues, _PLAIN))
+    # The judge has seen few rises that the others reject, so it cannot overrule them. The cues take any
+    # sudden rise for a release, and the network now and then sees one in a steady sound.
+    return float(min(judged + support, _blend("release", found.by_network, found.by_cues), found.by_cues + 1))
 
 
 def _is_voiced(tracks: Tracks, burst: int, onset: Landmark, end: int) -> bool:

@@ -12,7 +12,7 @@ import soundfile
 from ...corpora import Interval, Tier, align_corpus, load_corpus, load_tokens, write_textgrid
 from ...features import Features
 from ...pipeline import extract_features, segment
-from ..stops.synthetic import synthetic
+from ..stops.fitting.synthetic import synthetic
 from . import phonetic_scripts
 from .timing import Row, Usage, command, measure, peer, process
 

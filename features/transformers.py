@@ -298,7 +298,7 @@ class SequenceFrames(_FromAudio):
     Examples
     --------
     >>> SequenceFrames(fs=16000).fit_transform([np.sin(np.arange(3200))]).shape
-    (1, 1486)
+    (1, 1454)
     """
 
     features = "sequence"

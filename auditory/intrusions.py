@@ -127,7 +127,14 @@ def _is_believed(sound: Sound, slow: Singles, tones: list[Intrusion], peaks: lis
         enough = len(loud) >= UTTERANCE and np.all(heights > np.minimum(doubts, TOWERING))
     else:
         enough = len(loud) >= VOWEL
-    return bool(enough) and sum(is_voice(sound, hop) for hop in vowels) >= 2
+    if not enough or sum(is_voice(sound, hop) for hop in vowels) >= 2:
+        return bool(enough)
+    # A rough voice shows few harmonics. That it is periodic is enough, where no peak is.
+    tops = [each.hops.start + int(slow[each.hops].argmax()) for each in peaks]
+    return (
+        not any(is_periodic(sound, hop) for hop in tops)
+        and sum(is_periodic(sound, hop) for hop in vowels) >= 4
+    )
 
 
 def find_intrusions(sound: Sound, slow: Singles, fast: Singles, places: dict[int, bool]) -> list[Intrusion]:

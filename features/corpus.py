@@ -25,7 +25,7 @@ from .listening import Condition
 from .recording import Measured, Measurer
 from .settings import FeatureSettings
 
-READING = 3
+READING = 4
 """The version of what comes before every set: decoding, level and passages."""
 
 _version = cache(version)

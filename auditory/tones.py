@@ -3,6 +3,8 @@
 A voice's harmonics stray by about 1% of their frequency. A tone's stray by a few hertz at most, in a room.
 """
 
+import math
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
@@ -13,7 +15,9 @@ from .sound import RATE, Sound
 from .windows import HOP, HOPS, TOKEN, TOWERING, UTTERANCE, WINDOW, Intrusion, highest
 
 _TAPER = np.hanning(WINDOW).astype(np.float32)
-_COSINE = np.cos(2 * np.pi * np.arange(WINDOW) / WINDOW).astype(np.float32)
+_TURNS = np.outer(np.arange(WINDOW // 2), np.arange(WINDOW))[:, None] + [[0], [WINDOW // 4]]
+_WAVES = np.cos(2 * np.pi * np.arange(WINDOW) / WINDOW).astype(np.float32)[_TURNS % WINDOW] * _TAPER
+"""For each bin, the two waves whose products with a window are its complex amplitude."""
 _LOWEST = round(200 * WINDOW / RATE)  # bin; mains hum and thuds lie below
 _VOICE_TOP = round(400 * WINDOW / RATE)  # few voices have harmonics further apart
 _STEP, _STEPS = 2 * HOP, 32  # a line is followed in steps of 8 ms, for up to this many each way
@@ -29,9 +33,9 @@ _LONGEST = 3 * RATE // HOP  # hops to either side of its peak
 
 
 @kernel
-def _probes(x: Singles, power: Singles, count: int) -> tuple[NDArray[np.int64], Singles]:
-    """The highest window, and up to `count` more that share out the amplitude evenly: hops and samples."""
-    hops, found, total = np.empty(count + 1, np.int64), 1, 0.0
+def _probes(x: Singles, power: Singles, taper: Singles, hops: NDArray[np.int64], frames: Singles) -> int:
+    """Fill in the highest window, and more that share out the amplitude evenly. Returns their number."""
+    count, found, total = len(hops) - 1, 1, 0.0
     hops[0] = top = highest(power, 0, len(power))
     for hop in range(0, len(power), HOPS):
         total += np.sqrt(power[hop])
@@ -41,12 +45,10 @@ def _probes(x: Singles, power: Singles, count: int) -> tuple[NDArray[np.int64], 
             due = max(due + total / count, 0.0)
             if abs(hop - top) >= HOPS and found <= count and power[hop] > 0.002 * power[top]:
                 hops[found], found = hop, found + 1
-    frames = np.empty((found, WINDOW), np.float32)
     for row in range(found):
-        frame, samples = frames[row], x[hops[row] * HOP :]
-        for n in range(WINDOW):
-            frame[n] = samples[n] * _TAPER[n]
-    return hops[:found], frames
+        for n in range(len(taper)):
+            frames[row, n] = x[np.uint64(hops[row] * HOP + n)] * taper[n]
+    return found
 
 
 @step
@@ -60,79 +62,87 @@ def _take_line(power: Singles, whole: float) -> tuple[int, float]:
 
 
 @summing_kernel
-def _follow(x: Singles, start: int, line: int, reach: NDArray[np.int64], faintest: float) -> float:
+def _amplitude(x: Singles, start: int, waves: Singles, line: int) -> tuple[float, float]:
+    real = imaginary = np.float32(0)
+    for n in range(waves.shape[2]):
+        sample = x[np.uint64(start + n)]
+        real += sample * waves[np.uint64(line), 0, n]
+        imaginary += sample * waves[np.uint64(line), 1, n]
+    return float(real), float(imaginary)
+
+
+@step
+def _follow(
+    x: Singles,
+    start: int,
+    waves: Singles,
+    line: int,
+    reach: NDArray[np.int64],
+    faintest: float,
+    turns: Floats,
+) -> float:
     """How far a line's frequency strays, as a share of it, in the steps around the window at `start`.
 
     The `reach` before and after is cut short where the line falls to the `faintest` share of its power.
     """
-    cosine, sine = np.empty(WINDOW, np.float32), np.empty(WINDOW, np.float32)
-    for n in range(WINDOW):
-        cosine[n] = _TAPER[n] * _COSINE[line * n & WINDOW - 1]
-        sine[n] = _TAPER[n] * _COSINE[line * n + WINDOW // 4 & WINDOW - 1]
-    track = np.empty(2 * _STEPS + 1, np.complex128)
+    count, middle = 0, _amplitude(x, start, waves, line)
     for side in range(2):
-        steps = faint = 0
-        while steps <= reach[side] and faint < 3:  # an echo may cancel it briefly
-            at = start + (2 * side - 1) * steps * _STEP
+        (a, b), way, steps, faint = middle, 2 * side - 1, 0, 0
+        while steps < reach[side] and faint < 3:  # an echo may cancel it briefly
+            at = start + way * (steps + 1) * _STEP
             if not 0 <= at <= len(x) - WINDOW:
                 break
-            samples, real, imaginary = x[at:], np.float32(0), np.float32(0)
-            for n in range(WINDOW):
-                real += samples[n] * cosine[n]
-                imaginary += samples[n] * sine[n]
-            track[_STEPS + (2 * side - 1) * steps] = complex(real, imaginary)
-            own = track[_STEPS].real ** 2 + track[_STEPS].imag ** 2
-            faint = 0 if real * real + imaginary * imaginary >= faintest * own else faint + 1
-            steps += 1
-        reach[side] = max(steps - 1 - faint, 0)
-    if reach[0] + reach[1] < 4:
+            c, d = _amplitude(x, at, waves, line)
+            turns[count + steps, 0], turns[count + steps, 1] = a * c + b * d, way * (a * d - b * c)
+            faint = 0 if c * c + d * d >= faintest * (middle[0] ** 2 + middle[1] ** 2) else faint + 1
+            a, b, steps = c, d, steps + 1
+        reach[side] = steps - faint
+        count += steps - faint
+    if count < 4:
         return 1.0
-    usual, off, weight = 0j, 0.0, 0.0
-    for n in range(_STEPS - reach[0], _STEPS + reach[1]):
-        track[n] = track[n + 1] * track[n].conjugate()  # the turn of its phase in a step
-        usual += track[n]
-    for n in range(_STEPS - reach[0], _STEPS + reach[1]):
-        turn = track[n] * usual.conjugate()
-        size = np.sqrt(turn.real**2 + turn.imag**2)
-        off, weight = off + np.sqrt(2 * size * max(size - turn.real, 0.0)), weight + size  # chords for angles
+    a = b = off = weight = 0.0  # first the usual turn of its phase in a step
+    for n in range(count):
+        a, b = a + turns[n, 0], b + turns[n, 1]
+    for n in range(count):
+        size = math.sqrt((a * a + b * b) * (turns[n, 0] ** 2 + turns[n, 1] ** 2))
+        along = a * turns[n, 0] + b * turns[n, 1]
+        off, weight = off + math.sqrt(2 * size * abs(size - along)), weight + size  # chords for angles
     return 1e-7 + off / weight * WINDOW / (2 * np.pi * _STEP * line)
 
 
-@summing_kernel
-def _steady(x: Singles, hops: NDArray[np.int64], spectra: NDArray[np.complexfloating]) -> Floats:
-    """The hop, the strongest line and the unsteadiness of each of these windows that may hold a tone."""
-    found, count = np.empty((len(hops), 3)), 0
-    power, reach = np.empty(spectra.shape[1], np.float32), np.empty(2, np.int64)
-    for row in range(len(hops)):
-        total = 1e-30
-        for k in range(len(power)):
-            power[k] = spectra[row, k].real ** 2 + spectra[row, k].imag ** 2 if k > 1 else 0
-            total += power[k]
-        reach[0], reach[1], strongest = _STEPS, _STEPS, 0
-        rest, least, mean, weight = 1.0, 1.0, 0.0, 0.0
-        for _ in range(_LINES):
-            line, share = _take_line(power, total)
-            if not strongest and (line < _LOWEST or share < 0.2):
-                break
-            stray = _follow(x, hops[row] * HOP, line, reach, 0.0 if strongest else 0.05)
-            if not strongest and stray > min(0.008, 5 * WINDOW / (RATE * line)):  # as most vowels do
-                break
-            strongest, rest, least = (
-                strongest or line,
-                rest - share,
-                min(least, stray if share > 0.005 else 1),
-            )
-            mean, weight = mean + np.sqrt(share) * np.log(stray), weight + np.sqrt(share)
-        unsteadiness = np.sqrt(np.exp(mean / weight) * least * np.sqrt(max(rest, 1e-5))) if strongest else 1
-        if unsteadiness < _DOUBTFUL:
-            found[count, 0], found[count, 1], found[count, 2] = hops[row], strongest, unsteadiness
-            count += 1
-    return found[:count]
+@kernel
+def _unsteadiness(
+    x: Singles, start: int, power: Singles, waves: Singles, reach: NDArray[np.int64], turns: Floats
+) -> tuple[int, float]:
+    """The strongest line of the window at `start`, which has this spectrum, and how far its lines stray."""
+    total = 1e-30
+    for k in range(len(power)):
+        total += power[k]
+    reach[0] = reach[1] = _STEPS
+    strongest, rest, least, mean, weight = 0, 1.0, 1.0, 0.0, 0.0
+    for _ in range(_LINES):
+        line, share = _take_line(power, total)
+        if not strongest and (line < _LOWEST or share < 0.2):
+            return 0, 1.0
+        stray = _follow(x, start, waves, line, reach, 0.0 if strongest else 0.05, turns)
+        if not strongest and stray > min(0.008, 5 * WINDOW / (RATE * line)):  # as most vowels do
+            return 0, 1.0
+        strongest, rest, least = strongest or line, rest - share, min(least, stray if share > 0.005 else 1.0)
+        mean, weight = mean + math.sqrt(share) * math.log(stray), weight + math.sqrt(share)
+    return strongest, math.sqrt(math.exp(mean / weight) * least * math.sqrt(max(rest, 1e-5)))
 
 
-def _search(x: Singles, power: Singles, count: int) -> list[list[float]]:
-    hops, frames = _probes(x, power, count)
-    return _steady(x, hops, np.fft.rfft(frames)).tolist()
+def _search(x: Singles, power: Singles, count: int) -> list[tuple[int, int, float]]:
+    """The hop, the strongest line and the unsteadiness of each of some windows that may hold a tone."""
+    hops, frames = np.empty(count + 1, np.int64), np.empty((count + 1, WINDOW), np.float32)
+    spectra = np.abs(np.fft.rfft(frames[: _probes(x, power, _TAPER, hops, frames)])) ** 2
+    spectra[:, :2] = 0
+    spare = np.empty(2, np.int64), np.empty((2 * _STEPS, 2))
+    found = [
+        (hop, *_unsteadiness(x, hop * HOP, each, _WAVES, *spare))
+        for hop, each in zip(hops.tolist(), spectra, strict=False)
+    ]
+    return [each for each in found if each[2] < _DOUBTFUL]
 
 
 def tone_places(x: Singles, power: Singles, first: int) -> dict[int, bool]:
@@ -152,7 +162,7 @@ def tone_places(x: Singles, power: Singles, first: int) -> dict[int, bool]:
         ):
             return {}
     sure = {line for _, line, unsteadiness in found if unsteadiness < _SURE}  # a beep is often repeated
-    return {first + int(hop): line in sure for hop, line, _ in found}
+    return {first + hop: line in sure for hop, line, _ in found}
 
 
 def _running(pick: np.ufunc, values: np.ndarray, size: int) -> np.ndarray:

@@ -34,6 +34,7 @@ def compiler(*fastmath: str, cache: bool = True, inline: bool = False) -> Callab
     quicker to compile, and a call from Python would run it uncompiled.
     """
     options = {"error_model": "numpy", "forceinline": inline, "fastmath": set(fastmath) or False}
+    options["no_cfunc_wrapper"] = True  # no kernel is passed as a value, and this saves a tenth of compiling
 
     def decorate(function: Function) -> Function:
         if not cache:

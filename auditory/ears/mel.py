@@ -18,15 +18,15 @@ def band_power(stimulus: Stimulus, bands: Singles, hop: int) -> Singles:
     """The mean square in each of `bands` (bands, bins), every `hop` samples: (bands, frames)."""
     from scipy import fft  # in single precision, which is twice as fast as librosa's `stft`
 
-    parts = []
+    parts, weights = [], bands / np.float32(256 * 150)  # 150 is the window's energy
     for first in range(stimulus.first, stimulus.last, BLOCK):
         frames = -(-min(stimulus.last - first, BLOCK) // hop)
         start = first + hop // 2 - _SIZE // 2  # each window is centred on its frame
         x = stimulus.sound.read(start, start + (frames - 1) * hop + _SIZE) * np.float32(stimulus.gain)
         windows = sliding_window_view(x, _SIZE)[::hop]
         for at in range(0, frames, _AT_ONCE):
-            parts.append(bands @ np.abs(np.asarray(fft.rfft(windows[at : at + _AT_ONCE] * _WINDOW))).T ** 2)
-    return np.hstack(parts) / np.float32(256 * 150)  # 150 is the window's energy
+            parts.append(weights @ np.abs(np.asarray(fft.rfft(windows[at : at + _AT_ONCE] * _WINDOW))).T ** 2)
+    return np.hstack(parts)
 
 
 @lru_cache(maxsize=8)

@@ -18,9 +18,8 @@ from .updates import BIAS, weighted_products
 _BATCH = 48  # candidates in a pass, and one more for every two vectors
 _TO_ADD, _TO_STAY = 0.5, 0.4  # nats that a vector must be worth
 _STEPS = 4  # towards the mode, between passes
-_TOLERANCE = (
-    0.01  # the nth pass is the last if it promises less than n times this share of the log posterior,
-)
+# The nth pass is the last if it promises less than n times this share of the log posterior,
+_TOLERANCE = 0.01
 _STEADY = 0.4  # and if log s has moved less than this
 _JITTER = 0.003  # on the kernel's diagonal, so that no two vectors are kept for their difference alone
 _ROUNDING = 1e-10  # of the diagonal; it keeps the precision positive under enormous sample weights

@@ -1,5 +1,6 @@
 """Messages and progress bars, all on standard error."""
 
+import gc
 import io
 import sys
 import time
@@ -40,6 +41,7 @@ def _announce_compiling() -> None:
             if not self.given:
                 self.given = True
                 say("Compiling for this processor. That takes some seconds, and only the first time.")
+                gc.set_threshold(3_000_000)  # the compiler makes millions of objects, and keeps most
 
         def on_end(self, event: object) -> None:
             pass

@@ -110,7 +110,7 @@ def fit_calibrated(phi: Singles, vectors: Codes, targets: Floats, folds: Codes) 
         rest = _Sums(whole.gram - own.gram, whole.overlaps - own.overlaps)
         weights, intercepts = rest.weights(kept, prior, _RIDGES)
         outputs[:, test] = (weights @ phi[np.ix_(kept, test)]).swapaxes(1, 2) + intercepts[:, None]
-    fits = [_calibrated(each, targets.argmax(axis=1), targets.shape[1]) for each in outputs]
+    fits = [_calibrated(outputs[n], targets.argmax(axis=1), targets.shape[1]) for n in range(len(_RIDGES))]
     best = int(np.argmin([loss for loss, _, _ in fits]))
     _, slope, offsets = fits[best]
     weights, intercepts = whole.weights(np.ones(len(vectors), bool), prior, _RIDGES[best : best + 1])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from math import isnan, nan
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy.special import expit
@@ -23,6 +23,8 @@ from .cues import (
 )
 from .tracks import Tracks, analyse, mean, peak
 from .weights import BURST, VOICING, fitted
+
+_Score = TypeVar("_Score", float, Floats)
 
 NO_BURST = "no burst: it is an unreleased stop, or no stop"
 NO_VOICING = "no voicing follows the stop's release, so it has no VOT"
@@ -146,7 +148,7 @@ def _weighted(cues: Cues, weights: Mapping[str, list[float]]) -> Floats:
     return np.array([weight for name in cues for weight in weights[name]]) @ np.vstack([*cues.values()])
 
 
-def _blend(landmark: str, by_network: Floats, by_cues: Floats) -> Floats:
+def _blend(landmark: str, by_network: _Score, by_cues: _Score) -> _Score:
     return _SHARES[landmark] * by_network + (1 - _SHARES[landmark]) * by_cues
 
 
